@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.16)
+project(profshim VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Go's profiling experience for every native Linux program")
+
+option(PROFSHIM_COMMAND "Build the profshim command as well as the library" ON)
+option(PROFSHIM_TESTS "Build the tests" OFF)
+option(PROFSHIM_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(GNUInstallDirs)
+include(cmake/options.cmake)
+
+add_subdirectory(proto)
+add_subdirectory(encoder)
+add_subdirectory(shim)
+if(PROFSHIM_COMMAND)
+  add_subdirectory(tools/cli)
+endif()
+if(PROFSHIM_TESTS)
+  enable_language(CXX)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,24 @@
+# Each folder is an object library, profshim_FOLDER, so that unit tests can link one layer alone.
+# FOLDER/arch/ARCH holds the architecture's files, and is on the include path.
+add_library(profshim_shim_options INTERFACE)
+target_link_libraries(profshim_shim_options INTERFACE profshim_options)
+file(GLOB arch_folders */arch/${PROFSHIM_ARCH})
+target_include_directories(profshim_shim_options INTERFACE ${arch_folders} include)
+# Unwind tables let thread cancellation and C++ exceptions pass through the hooks. The rest keeps a
+# distribution's default flags from adding aborts to the host, or instructions to the fast paths.
+target_compile_options(profshim_shim_options INTERFACE
+  -fasynchronous-unwind-tables -ftls-model=initial-exec -fno-plt -fno-stack-protector -U_FORTIFY_SOURCE
+  $<$<STREQUAL:${PROFSHIM_ARCH},x86_64>:-fcf-protection=none>)
+
+foreach(layer base store unwind symbols)
+  file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.c ${layer}/arch/${PROFSHIM_ARCH}/*.c)
+  if(sources)
+    add_library(profshim_${layer} OBJECT ${sources})
+    target_link_libraries(profshim_${layer} PUBLIC profshim_shim_options)
+  endif()
+endforeach()
+
+# What the command shares with the shim.
+file(GLOB sources CONFIGURE_DEPENDS base/settings*.c base/kind.c base/text.c)
+add_library(profshim_settings STATIC ${sources})
+target_link_libraries(profshim_settings PRIVATE profshim_shim_options)

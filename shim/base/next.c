@@ -1,0 +1,205 @@
+#include "base/next.h"
+
+#include <elf.h>
+#include <link.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+#include "base/compiler.h"
+
+enum { NEXT_VERSION_HIDDEN = 0x8000 };
+
+struct next_tables {
+    const ElfW(Sym) * symbols;
+    const char *strings;
+    const uint32_t *gnu_hash;
+    const uint32_t *sysv_hash;
+    const ElfW(Half) * versions;
+    const ElfW(Verdef) * version_names;
+};
+
+struct next_query {
+    const char *name;
+    const char *version;
+    uint32_t gnu_hash;
+};
+
+/* The host may define its own strcmp, and it is not ready to run yet. */
+static bool next_same(const char *a, const char *b)
+{
+    for (; *a && *a == *b; a++)
+        b++;
+    return *a == *b;
+}
+
+static struct next_tables next_read_tables(const struct link_map *map)
+{
+    struct next_tables tables = {0};
+    for (const ElfW(Dyn) *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+        /* The loader relocates some entries in place, and none in the vDSO. */
+        uintptr_t value = entry->d_un.d_ptr;
+        const void *address = (const void *)(value < map->l_addr ? value + map->l_addr : value);
+        if (entry->d_tag == DT_SYMTAB)
+            tables.symbols = address;
+        else if (entry->d_tag == DT_STRTAB)
+            tables.strings = address;
+        else if (entry->d_tag == DT_GNU_HASH)
+            tables.gnu_hash = address;
+        else if (entry->d_tag == DT_HASH)
+            tables.sysv_hash = address;
+        else if (entry->d_tag == DT_VERSYM)
+            tables.versions = address;
+        else if (entry->d_tag == DT_VERDEF)
+            tables.version_names = address;
+    }
+    return tables;
+}
+
+static bool next_version_matches(const struct next_tables *tables, uint32_t index, const char *version)
+{
+    if (!tables->versions || tables->versions[index] <= VER_NDX_GLOBAL)
+        return true;
+    if (!version)
+        return !(tables->versions[index] & NEXT_VERSION_HIDDEN);
+    for (const ElfW(Verdef) *entry = tables->version_names; entry;
+         entry = entry->vd_next ? (const void *)((const char *)entry + entry->vd_next) : NULL) {
+        if (entry->vd_ndx == (tables->versions[index] & ~NEXT_VERSION_HIDDEN)) {
+            const ElfW(Verdaux) *name = (const void *)((const char *)entry + entry->vd_aux);
+            return next_same(tables->strings + name->vda_name, version);
+        }
+    }
+    return false;
+}
+
+static bool next_symbol_matches(const struct next_tables *tables, uint32_t index,
+                                const struct next_query *query)
+{
+    const ElfW(Sym) *symbol = &tables->symbols[index];
+    return symbol->st_shndx != SHN_UNDEF && ELF64_ST_BIND(symbol->st_info) != STB_LOCAL &&
+           next_same(tables->strings + symbol->st_name, query->name) &&
+           next_version_matches(tables, index, query->version);
+}
+
+static uint32_t next_search_gnu(const struct next_tables *tables, const struct next_query *query)
+{
+    uint32_t bucket_count = tables->gnu_hash[0], first_hashed = tables->gnu_hash[1];
+    if (!bucket_count)
+        return 0;
+    const uint32_t *buckets = tables->gnu_hash + 4 + tables->gnu_hash[2] * (sizeof(ElfW(Addr)) / 4);
+    const uint32_t *chain = buckets + bucket_count;
+    for (uint32_t index = buckets[query->gnu_hash % bucket_count]; index; index++) {
+        uint32_t hash = chain[index - first_hashed];
+        if ((hash | 1) == (query->gnu_hash | 1) && next_symbol_matches(tables, index, query))
+            return index;
+        if (hash & 1)
+            break;
+    }
+    return 0;
+}
+
+static uint32_t next_search_sysv(const struct next_tables *tables, const struct next_query *query)
+{
+    uint32_t hash = 0, bucket_count = tables->sysv_hash[0];
+    if (!bucket_count)
+        return 0;
+    for (const char *c = query->name; *c; c++) {
+        hash = (hash << 4) + (unsigned char)*c;
+        hash = (hash ^ ((hash & 0xf0000000) >> 24)) & 0x0fffffff;
+    }
+    const uint32_t *buckets = tables->sysv_hash + 2, *chain = buckets + bucket_count;
+    uint32_t index = buckets[hash % bucket_count];
+    while (index && !next_symbol_matches(tables, index, query))
+        index = chain[index];
+    return index;
+}
+
+static void *next_search_module(const struct link_map *map, const struct next_query *query)
+{
+    struct next_tables tables = next_read_tables(map);
+    if (!tables.symbols || !tables.strings)
+        return NULL;
+    uint32_t index = tables.gnu_hash    ? next_search_gnu(&tables, query)
+                     : tables.sysv_hash ? next_search_sysv(&tables, query)
+                                        : 0;
+    if (!index)
+        return NULL;
+    const ElfW(Sym) *symbol = &tables.symbols[index];
+    void *address = (void *)(map->l_addr + symbol->st_value);
+    if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
+        return ((void *(*)(unsigned long))address)(getauxval(AT_HWCAP));
+    return address;
+}
+
+static struct next_query next_make_query(const char *name, const char *version)
+{
+    struct next_query query = {name, version, 5381};
+    for (const char *c = name; *c; c++)
+        query.gnu_hash = query.gnu_hash * 33 + (unsigned char)*c;
+    return query;
+}
+
+static bool next_is_shim(const struct link_map *map)
+{
+    return map->l_ld == _DYNAMIC;
+}
+
+/* The vDSO is listed with the modules, but the loader binds nothing to it. */
+static bool next_is_vdso(const struct link_map *map)
+{
+    return next_same(map->l_name, "linux-vdso.so.1");
+}
+
+/* The first module from `map` on that defines the symbol. */
+static const struct link_map *next_search(const struct link_map *map, const struct next_query *query,
+                                          bool skip_shim, void **address)
+{
+    for (*address = NULL; map; map = map->l_next) {
+        if (next_is_vdso(map) || (skip_shim && next_is_shim(map)))
+            continue;
+        *address = next_search_module(map, query);
+        if (*address)
+            break;
+    }
+    return map;
+}
+
+void *next_find(const char *name, const char *version)
+{
+    struct next_query query = next_make_query(name, version);
+    struct next_query libc_query = next_make_query("gnu_get_libc_version", NULL);
+    const struct link_map *shim = _r_debug.r_map;
+    while (shim && !next_is_shim(shim))
+        shim = shim->l_next;
+    void *address;
+    /* Loaded after libc, by dlopen, the shim interposes nothing and wants what the host uses. */
+    if (!next_search(shim, &query, true, &address) && !next_search(shim, &libc_query, true, &(void *){NULL}))
+        next_search(_r_debug.r_map, &query, true, &address);
+    return address;
+}
+
+void *next_find_first(const char *name)
+{
+    struct next_query query = next_make_query(name, NULL);
+    void *address;
+    next_search(_r_debug.r_map, &query, false, &address);
+    return address;
+}
+
+void *next_find_beside(const char *name, const char *companion)
+{
+    struct next_query query = next_make_query(companion, NULL);
+    void *address;
+    const struct link_map *map = next_search(_r_debug.r_map, &query, true, &address);
+    query = next_make_query(name, NULL);
+    return map ? next_search_module(map, &query) : NULL;
+}
+
+const char *next_first_provider(const char *name)
+{
+    struct next_query query = next_make_query(name, NULL);
+    void *address;
+    const struct link_map *map = next_search(_r_debug.r_map, &query, false, &address);
+    return map ? map->l_name : NULL;
+}

@@ -1,0 +1,11 @@
+/* The only source of the shim's memory: zeroed pages from the kernel. Safe anywhere. */
+#pragma once
+
+#include <stddef.h>
+
+/* NULL on failure. Pages become resident only when touched. */
+void *pages_map(size_t size);
+void pages_unmap(void *pages, size_t size);
+size_t pages_size(void);
+/* What is mapped through this module now. */
+size_t pages_mapped_bytes(void);

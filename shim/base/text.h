@@ -1,0 +1,16 @@
+/* Formatting without stdio, locale or malloc. Safe anywhere.
+ *
+ * Formats are printf's, reduced to %s, %.*s, %c, %d, %u, %x and %%, with a width, the 0 flag, and the l, ll
+ * and z sizes. Output that does not fit is cut, and is always terminated. */
+#pragma once
+
+#include <stdarg.h>
+#include <stddef.h>
+
+/* Both return the length written, without the terminator. */
+size_t text_format(char *buffer, size_t size, const char *format, ...) __attribute__((format(printf, 3, 4)));
+size_t text_vformat(char *buffer, size_t size, const char *format, va_list arguments)
+    __attribute__((format(printf, 3, 0)));
+
+/* What an error number means, in the words of strerror. */
+const char *text_for_error(int error);

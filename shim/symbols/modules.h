@@ -1,0 +1,20 @@
+/* The modules that are, or once were, loaded. Records are never freed, and readers take no lock. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/frame.h"
+
+/* Call once, before anything else here. May run in a hook, before the shim's constructor. */
+void modules_start(void);
+
+/* Call around dlclose, on an ordinary thread, so that frames in the module keep their names. */
+void modules_before_unload(void);
+void modules_after_unload(void);
+
+/* Call in a forked child, where other threads may have vanished in the middle of an update. */
+void modules_after_fork(void);
+
+/* Ties fresh frames to the modules that are loaded now. Hook or signal handler. It costs one load and a
+ * branch until a module has been unloaded. */
+void modules_tag_frames(frame_t *frames, size_t count);
