@@ -1,1 +1,22 @@
-# The profshim command.
+# The profshim command. All but main.c is the library profshim_cli, which tests and fuzzers link too.
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(CLI_LIBRARIES IMPORTED_TARGET
+  libdw libelf libunwind-ptrace libunwind-generic libcurl libmicrohttpd libzip jansson)
+find_library(IBERTY_ARCHIVE libiberty.a)
+if(NOT CLI_LIBRARIES_FOUND OR NOT IBERTY_ARCHIVE)
+  message(FATAL_ERROR "The command needs the packages in tools/packages/command.txt. "
+                      "-DPROFSHIM_COMMAND=OFF builds the library alone.")
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS */*.c)
+add_library(profshim_cli STATIC ${sources})
+target_link_libraries(profshim_cli PRIVATE profshim_options
+  PUBLIC profshim_encoder profshim_settings PkgConfig::CLI_LIBRARIES ${IBERTY_ARCHIVE} Threads::Threads m)
+include(${CMAKE_CURRENT_SOURCE_DIR}/view/embed.cmake OPTIONAL)
+
+add_executable(profshim main.c)
+target_link_libraries(profshim PRIVATE profshim_options profshim_cli)
+target_link_options(profshim PRIVATE LINKER:--gc-sections)
+set_target_properties(profshim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS profshim RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})

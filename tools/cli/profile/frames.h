@@ -1,0 +1,33 @@
+/* A profile's stacks as people read them: one name a frame.
+ *
+ * Names are demangled (C++ without parameters and template arguments, Rust without its hash), inlined calls
+ * are frames of their own, a frame without a name is "[module]" or "<unknown>", and the profile's drop_frames
+ * and keep_frames are applied. Frames with the same name have the same number. Names may hold any byte but
+ * NUL. */
+#pragma once
+
+#include "tools/cli/profile/profile.h"
+
+struct frames_options {
+    bool with_lines;          /* "name file:line", where the line is known */
+    struct string_set *names; /* to number several profiles' names alike; NULL for a set of its own */
+};
+
+struct frame {
+    uint32_t name;                   /* for frames_name */
+    uint32_t location;               /* in the profile */
+    const struct profile_line *line; /* NULL when the location has none */
+};
+
+struct frames;
+
+/* `options` may be NULL. The profile must not change while the result is in use. */
+struct frames *frames_new(const struct profile *profile, const struct frames_options *options);
+void frames_free(struct frames *frames);
+
+/* Every name's number is below the count, from frames_new on. */
+size_t frames_name_count(const struct frames *frames);
+const char *frames_name(const struct frames *frames, uint32_t name);
+
+/* The sample's frames, leaf first; there may be none. They last until the next call. */
+const struct frame *frames_of(struct frames *frames, const struct profile_sample *sample, size_t *count);

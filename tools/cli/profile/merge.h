@@ -1,0 +1,28 @@
+/* Sums of profiles, by pprof's rules for Merge and Scale. */
+#pragma once
+
+#include "tools/cli/profile/profile.h"
+
+/* Gets a copy of one sample's values, which it may change. Returning false leaves the sample out. */
+typedef bool merge_filter(void *context, const struct profile *from, const struct profile_sample *sample,
+                          int64_t *values);
+
+struct merge_options {
+    const struct pprof_label *labels; /* put on each sample that has no label of that key */
+    size_t label_count;
+    merge_filter *filter;
+    void *context;
+};
+
+/* Adds `from` to `*sum`, which is created if it is NULL. The time is the earliest, durations add up, and
+ * comments are united. `options` may be NULL. When the sample types or period types differ it fails and
+ * changes nothing. */
+bool profile_merge(struct profile **sum, const struct profile *from, const struct merge_options *options,
+                   struct error *error);
+
+/* Merges the negative of `base`, which leaves samples that did not change at zero. `*sum` keeps its own time,
+ * duration and comments. */
+bool profile_subtract(struct profile **sum, const struct profile *base, struct error *error);
+
+/* Multiplies every value, rounding halves away from zero. */
+void profile_scale(struct profile *profile, double ratio);

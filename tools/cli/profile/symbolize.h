@@ -1,0 +1,19 @@
+/* Adds files, lines and inlined frames from debug info on this machine. */
+#pragma once
+
+#include "tools/cli/profile/profile.h"
+
+struct symbolize_options {
+    char *const *debug_dirs; /* searched before the system's */
+    size_t debug_dir_count;
+    bool explain; /* say on stderr what became of each module */
+};
+
+struct symbolize_result {
+    size_t improved; /* modules that gained names or lines */
+    size_t refused;  /* modules of which only a file with another build id was found */
+};
+
+/* Uses what is at hand and leaves the rest as it is. `options` may be NULL. Afterwards the profile may be
+ * read, written and merged from, but not added to. */
+struct symbolize_result profile_symbolize(struct profile *profile, const struct symbolize_options *options);

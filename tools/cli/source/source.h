@@ -1,0 +1,56 @@
+/* Turns a SOURCE into one profile: a pprof file, "-", an output directory, a bundle, a URL or a socket. */
+#pragma once
+
+#include "tools/cli/common/command.h"
+#include "tools/cli/profile/profile.h"
+#include "tools/cli/source/listing.h"
+
+struct source_options {
+    const char *kind;   /* NULL: the kind that `sample` belongs to, or else cpu */
+    const char *sample; /* the sample type that will be shown, or NULL */
+    int64_t window_ns;  /* ?seconds= for a socket or a URL with no path; 0 for the endpoint's default */
+    /* Samples from a directory always get the label `program`. These add it, and `pid`, from any file of
+     * ours. */
+    bool label_program;
+    bool label_pid;
+    /* When set, only the directory's files for which it returns true exist. */
+    bool (*wants_file)(void *context, const struct listed_file *file);
+    void *context;
+};
+
+/* The flags that every command with a SOURCE has, for its table. */
+/* clang-format off */
+#define SOURCE_FLAGS(options)                                                                                \
+    {"kind", "KIND", "What to take from a directory, a bundle, a socket or a URL with no path: cpu (the "    \
+     "default), heap, block, mutex, ...", .letter = 'k', .text = &(options)->kind},                          \
+    {"seconds", "N", "How long a socket or a URL with no path records", .duration_ns = &(options)->window_ns}
+#define SOURCE_SAMPLE_FLAG(options)                                                                          \
+    {"sample", "TYPE", "The column to show, such as alloc_space", .letter = 's', .text = &(options)->sample}
+/* clang-format on */
+
+struct source {
+    struct profile *profile; /* the caller's to profile_free() */
+    size_t file_count;       /* the profiles that went into it */
+    size_t run_count;        /* the runs, in directories, that they came from */
+    size_t live_run_count;   /* those of them that have not ended */
+    size_t skipped_count;    /* bad files in directories, each reported on stderr */
+    bool shows_leftovers;    /* every run has ended, so live values are what each left at its end */
+    int64_t elapsed_ns;      /* the time that the windows cover, overlaps counted once; 0 for snapshots */
+    uint64_t raw_samples; /* the sums of these comments over the files; `rss_bytes` goes with live values */
+    uint64_t lost_samples;
+    uint64_t rss_bytes;
+};
+
+/* Loads and merges `count` sources. The error names the one at fault; then there is nothing to free. */
+bool source_load(char *const *names, size_t count, const struct source_options *options,
+                 struct source *source, struct error *error);
+
+/* STATUS_PARTIAL when files were skipped, else STATUS_DONE. */
+int source_status(const struct source *source);
+
+/* A sentence on how to read this column of the source, which the output should show; or NULL. */
+const char *source_note(const struct source *source, size_t column);
+
+/* Whether values of this sample type say what is there now (inuse_space, threads) rather than what has
+ * happened. */
+bool source_type_is_live(const char *sample_type);
