@@ -1,0 +1,18 @@
+/* An orderly end on SIGINT, SIGTERM or SIGHUP, for commands that run until told. Any thread may ask. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define STOP_SECOND INT64_C(1000000000)
+#define STOP_MILLISECOND INT64_C(1000000)
+
+/* From now on the first such signal only asks for a stop; the same one again ends the process. */
+void stop_on_signals(void);
+bool stop_requested(void);
+
+/* Sleeps, for ever if `nanoseconds` is negative. False as soon as a stop is asked for. */
+bool stop_sleep(int64_t nanoseconds);
+
+/* The monotonic clock, in nanoseconds. */
+int64_t stop_clock(void);
