@@ -4,6 +4,7 @@ project(profshim VERSION 0.1.0 LANGUAGES C
 
 option(PROFSHIM_COMMAND "Build the profshim command as well as the library" ON)
 option(PROFSHIM_TESTS "Build the tests" OFF)
+option(PROFSHIM_FUZZ "Build the libFuzzer targets, with clang" OFF)
 option(PROFSHIM_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -27,4 +28,7 @@ if(PROFSHIM_TESTS)
   enable_language(CXX)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(PROFSHIM_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

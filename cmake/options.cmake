@@ -13,6 +13,14 @@ else()
   message(FATAL_ERROR "profshim supports x86_64 and aarch64, not ${CMAKE_SYSTEM_PROCESSOR}")
 endif()
 
+if(PROFSHIM_FUZZ)
+  if(NOT CMAKE_C_COMPILER_ID STREQUAL Clang)
+    message(FATAL_ERROR "PROFSHIM_FUZZ needs clang: configure a new build directory with CC=clang")
+  endif()
+  add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
 # Adds each folder below the current one that has a CMakeLists.txt.
 function(profshim_add_subdirectories)
   file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -1,0 +1,15 @@
+# profshim_fuzz_target(NAME SOURCE... [LINK TARGET...]): the libFuzzer program BUILD/fuzz/NAME, also the
+# target fuzz_NAME. tools/fuzz runs it, with NAME.dict and the files in seeds/NAME/ where they exist.
+add_custom_target(fuzz_targets)
+function(profshim_fuzz_target name)
+  cmake_parse_arguments(fuzz "" "" LINK ${ARGN})
+  add_executable(fuzz_${name} ${fuzz_UNPARSED_ARGUMENTS})
+  target_link_libraries(fuzz_${name} PRIVATE profshim_shim_options ${fuzz_LINK})
+  # libFuzzer has no C header that declares its entry points.
+  target_compile_options(fuzz_${name} PRIVATE -include ${PROJECT_SOURCE_DIR}/tests/fuzz/entry_points.h)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  set_target_properties(fuzz_${name} PROPERTIES
+    OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fuzz)
+  add_dependencies(fuzz_targets fuzz_${name})
+endfunction()
+
