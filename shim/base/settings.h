@@ -34,7 +34,7 @@ struct settings_label {
 
 /* Strings point into `storage`, so the struct is not to be copied. Zero means "off" throughout. */
 struct settings {
-    const char *dir; /* as typed, perhaps relative; NULL for "off" */
+    const char *dir; /* perhaps relative; NULL for "off" */
     kind_set kinds;
     int64_t interval_ns;
     int64_t heap_interval_ns;
@@ -74,7 +74,10 @@ bool settings_wants_program(const struct settings *settings, const char *name);
 /* Single values, in every spelling that the settings accept. False when `text` is not one. */
 bool settings_parse_duration(const char *text, int64_t *nanoseconds);
 bool settings_parse_size(const char *text, uint64_t *bytes);
+/* Port 0 is accepted here, though not in PROFSHIM_HTTP. */
 bool settings_parse_address(const char *text, struct settings_address *address);
+/* Finds a value inside the spaces, quotes and line end around it. The result is not terminated. */
+const char *settings_trim(const char *text, size_t *length);
 
 /* The settings that users may set, for help texts and flags. The list ends with a NULL name. */
 struct settings_description {

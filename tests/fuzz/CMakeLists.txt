@@ -13,3 +13,4 @@ function(profshim_fuzz_target name)
   add_dependencies(fuzz_targets fuzz_${name})
 endfunction()
 
+profshim_fuzz_target(settings settings.c LINK profshim_settings profshim_encoder)

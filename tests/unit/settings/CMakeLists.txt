@@ -1,0 +1,1 @@
+profshim_unit_test(settings test_settings.c LINK profshim_settings)
