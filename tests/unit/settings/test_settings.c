@@ -9,7 +9,6 @@
 #include "tests/unit/support/unit.h"
 
 #define SECOND 1000000000LL
-#define P "PROFSHIM_"
 #define PARSE(...) parse((char *[]){"PATH=/bin", "PR=1", "HOME=/home/me", __VA_ARGS__, NULL})
 
 static struct settings settings;
@@ -53,7 +52,9 @@ static void nothing_and_empty_values_give_the_defaults(void **state)
     for (; settings_describe(count).name; count++) {
         char entry[64];
         snprintf(entry, sizeof entry, "%s= \"\"\r", settings_describe(count).name);
-        assert_int_equal(PARSE(entry, P "ROOT=1", P "PUSH_AUTH=a:b", P "PUSH_TENANT=t", P "TYPO="), 0);
+        assert_int_equal(PARSE(entry, "PROFSHIM_ROOT=1", "PROFSHIM_PUSH_AUTH=a:b", "PROFSHIM_PUSH_TENANT=t",
+                               "PROFSHIM_TYPO="),
+                         0);
         assert_defaults();
     }
     assert_int_equal(count, 19);
@@ -114,12 +115,14 @@ static void durations_and_sizes_in_every_spelling(void **state)
 static void every_setting_is_read(void **state)
 {
     (void)state;
-    assert_int_equal(PARSE(P "DIR=\"/My Profiles\"\r", P "PROFILES=ALL, trace", P "INTERVAL=1m",
-                           P "HEAP_INTERVAL=2", P "HEAP_GROWTH=12.5 %", P "SIGNAL=sigusr1", P "KEEP=3",
-                           P "CPU_HZ=1 kHz", P "HEAP_RATE=1", P "BLOCK_RATE=0", P "STACK_DEPTH=1024",
-                           P "MAX_MEMORY=1m", P "LABELS= Team = 'Big Data' ,q=a=b,", P "UNWINDER=LibUnwind",
-                           P "LOG=Info", P "LOG_FILE=~/log", P "HTTP=10.1.2.3:80",
-                           P "HTTP_TOKEN='Open Sesame'", P "KEEP=4"),
+    assert_int_equal(PARSE("PROFSHIM_DIR=\"/My Profiles\"\r", "PROFSHIM_PROFILES=ALL, trace",
+                           "PROFSHIM_INTERVAL=1m", "PROFSHIM_HEAP_INTERVAL=2", "PROFSHIM_HEAP_GROWTH=12.5 %",
+                           "PROFSHIM_SIGNAL=sigusr1", "PROFSHIM_KEEP=3", "PROFSHIM_CPU_HZ=1 kHz",
+                           "PROFSHIM_HEAP_RATE=1", "PROFSHIM_BLOCK_RATE=0", "PROFSHIM_STACK_DEPTH=1024",
+                           "PROFSHIM_MAX_MEMORY=1m", "PROFSHIM_LABELS= Team = 'Big Data' ,q=a=b,",
+                           "PROFSHIM_UNWINDER=LibUnwind", "PROFSHIM_LOG=Info", "PROFSHIM_LOG_FILE=~/log",
+                           "PROFSHIM_HTTP=10.1.2.3:80", "PROFSHIM_HTTP_TOKEN='Open Sesame'",
+                           "PROFSHIM_KEEP=4"),
                      0);
     assert_string_equal(settings.dir, "/My Profiles");
     assert_int_equal(settings.kinds, (KIND_BIT(KIND_COUNT) - 1) & ~KIND_BIT(KIND_WALL));
@@ -138,8 +141,9 @@ static void every_setting_is_read(void **state)
     assert_memory_equal(settings.http_address.bytes, "\12\1\2\3", 4);
     assert_string_equal(settings.http_token, "Open Sesame");
 
-    assert_int_equal(PARSE(P "PROFILES=\"peak\" \"cpu\"", P "SIGNAL=None", P "INTERVAL=OFF",
-                           P "HEAP_GROWTH=0", P "DIR=Off", P "HTTP=0", P "KEEP=all"),
+    assert_int_equal(PARSE("PROFSHIM_PROFILES=\"peak\" \"cpu\"", "PROFSHIM_SIGNAL=None",
+                           "PROFSHIM_INTERVAL=OFF", "PROFSHIM_HEAP_GROWTH=0", "PROFSHIM_DIR=Off",
+                           "PROFSHIM_HTTP=0", "PROFSHIM_KEEP=all"),
                      0);
     assert_int_equal(settings.kinds, KIND_BIT(KIND_PEAK) | KIND_BIT(KIND_CPU));
     assert_false(settings.signal || settings.interval_ns || settings.dir || settings.http || settings.keep);
@@ -151,9 +155,9 @@ static void signals_by_name_and_number(void **state)
     const struct {
         char *entry;
         int signal;
-    } cases[] = {{P "SIGNAL=quit", SIGQUIT},         {P "SIGNAL=10", SIGUSR1},
-                 {P "SIGNAL=RTMIN", SIGRTMIN},       {P "SIGNAL=sigrtmin + 3", SIGRTMIN + 3},
-                 {P "SIGNAL=RTMAX-1", SIGRTMAX - 1}, {P "SIGNAL=64", SIGRTMAX}};
+    } cases[] = {{"PROFSHIM_SIGNAL=quit", SIGQUIT},         {"PROFSHIM_SIGNAL=10", SIGUSR1},
+                 {"PROFSHIM_SIGNAL=RTMIN", SIGRTMIN},       {"PROFSHIM_SIGNAL=sigrtmin + 3", SIGRTMIN + 3},
+                 {"PROFSHIM_SIGNAL=RTMAX-1", SIGRTMAX - 1}, {"PROFSHIM_SIGNAL=64", SIGRTMAX}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_int_equal(PARSE(cases[i].entry), 0);
         assert_int_equal(settings.signal, cases[i].signal);
@@ -188,26 +192,30 @@ static void a_bad_value_gets_one_line_and_the_default(void **state)
             int length = (int)strcspn(value, "|");
             char entry[128];
             char expected[128];
-            snprintf(entry, sizeof entry, P "%s=%.*s", cases[i][0], length, value);
-            snprintf(expected, sizeof expected, P "%s=\"%.*s\" ", cases[i][0], length, value);
+            snprintf(entry, sizeof entry, "PROFSHIM_%s=%.*s", cases[i][0], length, value);
+            snprintf(expected, sizeof expected, "PROFSHIM_%s=\"%.*s\" ", cases[i][0], length, value);
             if (PARSE(entry) != 1 || strncmp(last_line, expected, strlen(expected)) != 0)
                 fail_msg("%s", entry);
             assert_defaults();
             value += length;
         }
     }
-    PARSE(P "CPU_HZ=fast");
-    assert_string_equal(last_line, P "CPU_HZ=\"fast\" is not valid: it takes a number from 1 to 10000");
+    PARSE("PROFSHIM_CPU_HZ=fast");
+    assert_string_equal(last_line,
+                        "PROFSHIM_CPU_HZ=\"fast\" is not valid: it takes a number from 1 to 10000");
 }
 
 static void contradictions_switch_the_dependent_setting_off(void **state)
 {
     (void)state;
-    assert_int_equal(PARSE(P "HEAP_INTERVAL=1", P "HEAP_GROWTH=1m", P "INTERVAL=1", P "PROFILES=peak"), 2);
+    assert_int_equal(PARSE("PROFSHIM_HEAP_INTERVAL=1", "PROFSHIM_HEAP_GROWTH=1m", "PROFSHIM_INTERVAL=1",
+                           "PROFSHIM_PROFILES=peak"),
+                     2);
     assert_true(settings.interval_ns && !settings.heap_interval_ns && !settings.heap_growth_bytes);
     assert_non_null(strstr(last_line, "heap in PROFSHIM_PROFILES"));
-    assert_int_equal(
-        PARSE(P "HEAP_INTERVAL=1", P "HEAP_GROWTH=5%", P "INTERVAL=1", P "HTTP=unix", P "DIR=off"), 4);
+    assert_int_equal(PARSE("PROFSHIM_HEAP_INTERVAL=1", "PROFSHIM_HEAP_GROWTH=5%", "PROFSHIM_INTERVAL=1",
+                           "PROFSHIM_HTTP=unix", "PROFSHIM_DIR=off"),
+                     4);
     assert_false(settings.interval_ns || settings.heap_interval_ns || settings.heap_growth_permille ||
                  settings.http);
 }
@@ -215,19 +223,19 @@ static void contradictions_switch_the_dependent_setting_off(void **state)
 static void only_loopback_opens_without_a_token(void **state)
 {
     (void)state;
-    static char *const loopback[] = {P "HTTP=6060",           P "HTTP=:6060",
-                                     P "HTTP=LocalHost:6060", P "HTTP=127.9.9.9:6060",
-                                     P "HTTP=[::1]:6060",     P "HTTP=[::ffff:127.0.0.1]:6060"};
+    static char *const loopback[] = {"PROFSHIM_HTTP=6060",           "PROFSHIM_HTTP=:6060",
+                                     "PROFSHIM_HTTP=LocalHost:6060", "PROFSHIM_HTTP=127.9.9.9:6060",
+                                     "PROFSHIM_HTTP=[::1]:6060",     "PROFSHIM_HTTP=[::ffff:127.0.0.1]:6060"};
     for (size_t i = 0; i < COUNT_OF(loopback); i++) {
-        assert_int_equal(PARSE(loopback[i], P "DIR=off"), 0);
+        assert_int_equal(PARSE(loopback[i], "PROFSHIM_DIR=off"), 0);
         assert_true(settings.http == SETTINGS_HTTP_TCP && settings.http_address.is_loopback);
         assert_true(settings.http_address.port == 6060 && settings.http_address.is_ipv6 == (i >= 4));
     }
-    assert_int_equal(PARSE(P "HTTP=[::]:80", P "HTTP_TOKEN=OFF"), 0);
+    assert_int_equal(PARSE("PROFSHIM_HTTP=[::]:80", "PROFSHIM_HTTP_TOKEN=OFF"), 0);
     assert_true(settings.http && settings.http_token_waived && !settings.http_token);
-    assert_int_equal(PARSE(P "HTTP=[7f00::1]:80", P "HTTP_TOKEN=none"), 1);
+    assert_int_equal(PARSE("PROFSHIM_HTTP=[7f00::1]:80", "PROFSHIM_HTTP_TOKEN=none"), 1);
     assert_defaults();
-    assert_int_equal(PARSE(P "HTTP=6060", P "HTTP_TOKEN=a\nb"), 2);
+    assert_int_equal(PARSE("PROFSHIM_HTTP=6060", "PROFSHIM_HTTP_TOKEN=a\nb"), 2);
     assert_defaults();
 }
 
@@ -235,12 +243,13 @@ static void complaints_hold_no_secret_and_no_control_character(void **state)
 {
     (void)state;
     static char *const cases[][2] = {
-        {P "HTTP_TOKEN=hunter\0012", P "HTTP_TOKEN=\"...\" is not valid"},
-        {P "TOKEN=hunter2", "\"" P "TOKEN\" is not a setting: the nearest is " P "HTTP_TOKEN"},
-        {P "PUSH_AUTH: hunter2==", "\"" P "PUSH_AUTH...\" is not a setting: the nearest is " P "PUSH_AUTH"},
-        {P "HZ=hunter2", "nearest is " P "CPU_HZ"},
-        {"profshim_heap_rate=hunter2", "nearest is " P "HEAP_RATE"},
-        {P "LOG=\x1b[2J\n\xc2\x9b\xff\xc3\xa9", "\"\\x1b[2J\\x0a\\xc2\\x9b\\xff\xc3\xa9\""},
+        {"PROFSHIM_HTTP_TOKEN=hunter\0012", "PROFSHIM_HTTP_TOKEN=\"...\" is not valid"},
+        {"PROFSHIM_TOKEN=hunter2", "\"PROFSHIM_TOKEN\" is not a setting: the nearest is PROFSHIM_HTTP_TOKEN"},
+        {"PROFSHIM_PUSH_AUTH: hunter2==",
+         "\"PROFSHIM_PUSH_AUTH...\" is not a setting: the nearest is PROFSHIM_PUSH_AUTH"},
+        {"PROFSHIM_HZ=hunter2", "nearest is PROFSHIM_CPU_HZ"},
+        {"profshim_heap_rate=hunter2", "nearest is PROFSHIM_HEAP_RATE"},
+        {"PROFSHIM_LOG=\x1b[2J\n\xc2\x9b\xff\xc3\xa9", "\"\\x1b[2J\\x0a\\xc2\\x9b\\xff\xc3\xa9\""},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_int_equal(PARSE(cases[i][0]), 1);
@@ -256,8 +265,8 @@ static void the_longest_texts_fit_together(void **state)
     static char entries[5][SETTINGS_MAX_TEXT + 32];
     for (int excess = 0; excess < 2; excess++) {
         for (size_t i = 0; i < COUNT_OF(names); i++)
-            snprintf(entries[i], sizeof entries[i], P "%s=k=%0*d", names[i], SETTINGS_MAX_TEXT - 3 + excess,
-                     0);
+            snprintf(entries[i], sizeof entries[i], "PROFSHIM_%s=k=%0*d", names[i],
+                     SETTINGS_MAX_TEXT - 3 + excess, 0);
         assert_int_equal(PARSE(entries[0], entries[1], entries[2], entries[3], entries[4]), 5 * excess);
         if (!excess)
             assert_ptr_equal(strchr(settings.labels[0].value, '\0') + 1,
@@ -275,7 +284,7 @@ static void globs_agree_with_fnmatch(void **state)
     static const char *const names[] = {"python3", "python", "my app", "a*", "aaab", "aba", "]", "[", "-"};
     for (size_t i = 0; i < COUNT_OF(globs); i++) {
         char entry[64];
-        snprintf(entry, sizeof entry, P "ONLY=other , %s ,", globs[i]);
+        snprintf(entry, sizeof entry, "PROFSHIM_ONLY=other , %s ,", globs[i]);
         assert_int_equal(PARSE(entry), 0);
         assert_true(settings_wants_program(&settings, "other"));
         for (size_t j = 0; j < COUNT_OF(names); j++)
