@@ -1,0 +1,65 @@
+"""glibc's allocator and its three rivals, under the shim and hidden from it."""
+import pytest
+
+from support import harm, shim
+
+LIBRARIES = {"jemalloc": "libjemalloc.so.2", "tcmalloc": "libtcmalloc_minimal.so.4",
+             "mimalloc": "libmimalloc.so.2"}
+
+
+def linked_with(allocator):
+    path = harm.host(f"every_entry_point_{allocator}")
+    if not path.exists():
+        pytest.skip(f"{allocator} is not installed")
+    return path
+
+
+def library_of(allocator):
+    return linked_with(allocator) and LIBRARIES[allocator]
+
+
+@harm.every_mode
+@pytest.mark.parametrize("allocator, how", [("glibc", "default")] + [(allocator, how) for allocator in LIBRARIES
+                                                                     for how in ("linked", "preloaded")])
+def test_each_entry_point_counts_once(tmp_path, allocator, how, mode):
+    program = linked_with(allocator) if how == "linked" else harm.host("every_entry_point")
+    run = harm.compare([program], tmp_path, mode, preload=library_of(allocator) if how == "preloaded" else None)
+    run.check_evidence()
+    if mode != "everything":
+        return
+    heap = run.last("heap")
+    sizes = {name: int(size) for name, size in map(str.split, run.stdout.splitlines()[:-1])}
+    assert len(sizes) == (23 if allocator == "jemalloc" else 20)
+    for name, size in sizes.items():
+        own = [s for s in heap.select(under=name) if s.labels["bytes"] >= size]
+        assert {sample.stack[0] for sample in own} == {name}
+        totals = [sum(sample.values[column] for sample in own) for column, _ in heap.sample_types]
+        assert totals == [3, 3 * size, 1, size], name
+    assert heap.total("inuse_objects", leaf="_ZL11small_blockv") == 0
+
+
+@harm.every_mode
+@pytest.mark.parametrize("allocator", LIBRARIES)
+def test_allocator_that_locks_while_it_allocates(tmp_path, allocator, mode):
+    harm.compare([harm.host("contended_arena")], tmp_path, mode, preload=library_of(allocator),
+                 env={"MALLOC_CONF": "narenas:1,tcache:false,background_thread:true"}).check_evidence()
+
+
+def test_malloc_inside_the_executable_is_reported(tmp_path):
+    program = linked_with("static_jemalloc")
+    run = harm.compare([program], tmp_path, "defaults", warning="malloc")
+    assert len(run.warnings) == 1 and program.name in run.warnings[0]
+    assert run.cpu_ms(under="main") >= 10
+
+
+@pytest.mark.parametrize("allocator", LIBRARIES)
+def test_allocator_preloaded_first_is_reported(tmp_path, allocator):
+    library = library_of(allocator)
+    result = shim.run([harm.host("every_entry_point")], tmp_path, {"LD_PRELOAD": f"{library} {shim.LIBRARY}"})
+    [warning] = result.stderr.splitlines()
+    assert warning.startswith("profshim: ") and library in warning and "LD_PRELOAD" in warning
+    assert result.stdout.endswith("done\n") and harm.Run(tmp_path).cpu_ms(under="main") >= 10
+
+
+def test_hidden_heap_is_not_reported_when_nobody_asked_for_it(tmp_path):
+    harm.compare([linked_with("static_jemalloc")], tmp_path, "defaults", profiles="cpu")

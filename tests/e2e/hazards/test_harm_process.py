@@ -1,0 +1,51 @@
+"""Hosts that fork, close descriptors, lower their limits or give up privileges."""
+import pytest
+
+from support import harm, servers
+
+
+@harm.every_mode
+@pytest.mark.parametrize("name", ["reused_descriptors", "closes_its_output", "large_fork", "fork_storm",
+                                  "unannounced_forks", "main_thread_exits", "new_namespaces",
+                                  "overwritten_environment", "locked_memory"])
+def test_host_is_unharmed(tmp_path, name, mode):
+    run = harm.compare([harm.host(name)], tmp_path, mode)
+    run.check_evidence()
+    assert run.last("heap").comments["program"] == name
+
+
+@harm.every_mode
+@pytest.mark.parametrize("argv, warning", [
+    (["no_descriptors_left"], "Too many open files"),
+    (["small_file_limit"], "File too large"),
+    (["small_file_limit", "broken stderr"], None),
+    (["data_on_descriptor_two"], "Too many open files"),
+], ids=lambda value: "-".join(value) if isinstance(value, list) else "")
+def test_failed_dump_does_not_reach_the_host(tmp_path, argv, warning, mode):
+    run = harm.compare([harm.host(argv[0]), *argv[1:]], tmp_path, mode, warning=warning)
+    run.check_evidence()
+    if argv == ["small_file_limit"]:
+        assert len(run.warnings) == 1
+
+
+@harm.every_mode
+def test_no_thread_keeps_a_dropped_privilege(tmp_path, mode):
+    with servers.open_directory() as out:
+        harm.compare([harm.host("keeps_capabilities")], tmp_path, mode, out=out).check_evidence()
+
+
+@harm.every_mode
+@pytest.mark.parametrize("how", ["prctl", "seccomp", "threads"])
+def test_seccomp_filter_gets_a_last_dump(tmp_path, how, mode):
+    run = harm.compare([harm.host("seccomp_filter"), how], tmp_path, mode, warning="seccomp")
+    run.check_evidence()
+    assert len(run.warnings) == 1
+
+
+@harm.every_mode
+def test_forked_workers_sample_independently(tmp_path, mode):
+    run = harm.compare([harm.host("identical_workers")], tmp_path, mode)
+    pids = {int(path.name.split(".")[2]) for path in harm.Run(run.out).files("heap")} - {run.pid}
+    sizes = [harm.Run(run.out, pid).last("heap").total("alloc_space", leaf="allocate_in_worker") for pid in pids]
+    assert sizes == [pytest.approx(sum(range(1000, 21000)), rel=0.3)] * 4
+    assert len(set(sizes)) == (1 if mode == "everything" else 4)

@@ -1,0 +1,76 @@
+"""Hosts that use, block, reset or hand down the signals that the shim needs."""
+import collections
+import signal
+
+import pytest
+
+from support import harm, shim
+
+
+@harm.every_mode
+@pytest.mark.parametrize("name", ["exec_while_busy", "reset_every_signal", "own_profiling_timer",
+                                  "jump_out_of_handler", "inherited_dispositions", "vfork_resets_handlers"])
+def test_host_is_unharmed(tmp_path, name, mode):
+    harm.compare([harm.host(name)], tmp_path, mode).check_evidence()
+
+
+@harm.every_mode
+@pytest.mark.parametrize("number", [signal.SIGPROF, signal.SIGUSR2, signal.SIGTERM], ids=lambda n: n.name)
+@pytest.mark.parametrize("name", ["own_handlers", "synchronous_signals"])
+def test_host_gets_exactly_its_signals(tmp_path, name, number, mode):
+    run = harm.compare([harm.host(name), int(number)], tmp_path, mode)
+    run.check_evidence()
+    assert "signal" not in {profile.comments["trigger"] for profile in run.profiles("heap")}
+
+
+@harm.every_mode
+def test_gprof_keeps_its_signal(tmp_path, mode):
+    run = harm.compare([harm.host("gprof_build")], tmp_path, mode)
+    assert (tmp_path / "shimmed" / "gmon.out").stat().st_size > 0
+    assert run.last("heap").total("inuse_space", leaf="leave_evidence") >= harm.EVIDENCE_BYTES
+    assert run.cpu_ms() >= 30
+
+
+@harm.every_mode
+def test_threads_that_block_everything_are_sampled(tmp_path, mode):
+    run = harm.compare([harm.host("everything_blocked")], tmp_path, mode)
+    run.check_evidence()
+    assert run.cpu_ms(under="spin_with_all_blocked") - run.cpu_ms(leaf="[unsampled]") >= 10
+
+
+@harm.every_mode
+def test_snapshots_do_not_cut_sleeps_short(tmp_path, mode):
+    run = harm.compare([harm.host("undisturbed_sleeps")], tmp_path, mode)
+    assert sum(profile.comments["trigger"] == "signal" for profile in run.profiles("heap")) >= 5
+
+
+@harm.every_mode
+def test_threads_without_timers_are_still_counted(tmp_path, mode):
+    run = harm.compare([harm.host("few_pending_signals")], tmp_path, mode, warning="timer")
+    run.check_evidence()
+    assert len(run.warnings) <= 1
+    assert run.cpu_ms() >= 75
+
+
+@harm.every_mode
+def test_first_processes_of_namespaces(tmp_path, mode):
+    run = harm.compare([harm.host("first_process")], tmp_path, mode)
+    runs = collections.defaultdict(list)
+    for profile in harm.Run(run.out, 1).profiles("heap"):
+        runs[profile.comments["run"]].append(profile.total("inuse_space", leaf="leave_evidence"))
+    assert sum(max(sizes) >= harm.EVIDENCE_BYTES for sizes in runs.values()) == 2
+
+
+@harm.every_mode
+@pytest.mark.parametrize("state", ["idle", "deadlocked"])
+@pytest.mark.parametrize("threads", [[], ["threads"]], ids=["alone", "threads"])
+def test_snapshot_of_a_stuck_process(tmp_path, state, threads, mode):
+    with shim.start([harm.host("ends_by"), state, *threads], tmp_path, **harm.MODES[mode]) as process:
+        assert process.stdout.readline() == "ready\n"
+        run = harm.Run(tmp_path, process.pid)
+        for count in (1, 2):
+            process.send_signal(signal.SIGUSR2)
+            shim.wait_for(lambda: sum(p.comments["trigger"] == "signal" for p in run.profiles("block")) == count,
+                          "the snapshot")
+        assert run.last("heap").total("inuse_space", leaf="leave_evidence") >= harm.EVIDENCE_BYTES
+        assert process.poll() is None

@@ -1,0 +1,48 @@
+# Awkward but legal programs. Each source file is one program, or one plugin if its name ends in _plugin.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/hosts/hazards)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+include_directories(.)
+add_compile_definitions(PLUGINS="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/")
+# Some hosts have no stack to spare for lazy binding.
+add_link_options(LINKER:-z,now)
+link_libraries(${CMAKE_DL_LIBS} m rt)
+add_custom_target(hazard_hosts)
+
+function(hazard_host name source)
+  if(name MATCHES _plugin$)
+    add_library(hazard_${name} SHARED ${source})
+  else()
+    add_executable(hazard_${name} ${source})
+  endif()
+  set_target_properties(hazard_${name} PROPERTIES OUTPUT_NAME ${name} PREFIX "")
+  add_dependencies(hazard_hosts hazard_${name})
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS */*.c */*.cpp)
+foreach(source IN LISTS sources)
+  get_filename_component(name ${source} NAME_WE)
+  hazard_host(${name} ${source})
+endforeach()
+
+target_link_libraries(hazard_early_allocation hazard_early_plugin)
+target_compile_options(hazard_gprof_build PRIVATE -pg)
+target_link_options(hazard_gprof_build PRIVATE -pg)
+target_link_options(hazard_runpath_plugin PRIVATE LINKER:--enable-new-dtags)
+set_target_properties(hazard_runpath_plugin PROPERTIES BUILD_RPATH $ORIGIN/private)
+hazard_host(private_plugin loading/busy_plugin.c)
+set_target_properties(hazard_private_plugin PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/private)
+hazard_host(old_condition_variables loading/condition_variables.c)
+target_compile_definitions(hazard_old_condition_variables PRIVATE OLD_ABI)
+
+# The allocators are found by their run-time names, so that their development packages are not needed.
+find_library(HAZARD_jemalloc libjemalloc.so.2)
+find_library(HAZARD_tcmalloc libtcmalloc_minimal.so.4)
+find_library(HAZARD_mimalloc libmimalloc.so.2)
+find_library(HAZARD_static_jemalloc libjemalloc_pic.a)
+foreach(allocator jemalloc tcmalloc mimalloc static_jemalloc)
+  if(HAZARD_${allocator})
+    hazard_host(every_entry_point_${allocator} allocators/every_entry_point.cpp)
+    target_link_libraries(hazard_every_entry_point_${allocator} ${HAZARD_${allocator}})
+  endif()
+endforeach()

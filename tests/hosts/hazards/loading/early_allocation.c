@@ -1,0 +1,33 @@
+/* Resizes and frees blocks from before any constructor, and from a constructor before the shim's. */
+#include <malloc.h>
+
+#include "hazard.h"
+
+extern char *early_blocks[3];
+extern volatile sig_atomic_t early_handler_calls;
+static char *earliest;
+
+static void allocate_first(void)
+{
+    earliest = strdup("earliest");
+}
+
+__attribute__((section(".preinit_array"), used)) static void (*const run_first)(void) = allocate_first;
+
+int main(void)
+{
+    CHECK(dlerror() == NULL);
+    CHECK(malloc_usable_size(earliest) >= 9 && malloc_usable_size(early_blocks[1]) >= 1 << 20);
+    char *grown = realloc(earliest, 100000), *moved = realloc(early_blocks[0], 100000);
+    CHECK(grown && moved && strcmp(grown, "earliest") == 0 && strcmp(moved, "early") == 0);
+    CHECK(early_blocks[1][12345] == 0 && (uintptr_t)early_blocks[2] % 4096 == 0);
+    free(grown);
+    free(moved);
+    free(early_blocks[1]);
+    CHECK(raise(SIGUSR2) == 0 && raise(SIGPROF) == 0 && early_handler_calls == 2);
+    pid_t child = fork();
+    if (child == 0)
+        exit(0);
+    CHECK(wait_status(child) == 0);
+    return finish();
+}
