@@ -19,11 +19,12 @@ def library_of(allocator):
 
 
 @harm.every_mode
-@pytest.mark.parametrize("allocator, how", [("glibc", "default")] + [(allocator, how) for allocator in LIBRARIES
-                                                                     for how in ("linked", "preloaded")])
+@pytest.mark.parametrize("allocator, how", [("glibc", "default")] + [
+    (allocator, how) for allocator in LIBRARIES for how in ("linked", "preloaded")])
 def test_each_entry_point_counts_once(tmp_path, allocator, how, mode):
     program = linked_with(allocator) if how == "linked" else harm.host("every_entry_point")
-    run = harm.compare([program], tmp_path, mode, preload=library_of(allocator) if how == "preloaded" else None)
+    preload = library_of(allocator) if how == "preloaded" else None
+    run = harm.compare([program], tmp_path, mode, preload=preload)
     run.check_evidence()
     if mode != "everything":
         return

@@ -34,7 +34,8 @@ def test_both_generations_of_condition_variables(tmp_path, name, mode):
 
 
 @harm.every_mode
-@pytest.mark.parametrize("name, function", [("deep_binding", "allocate_for_plugin"), ("weak_jemalloc", "main")])
+@pytest.mark.parametrize("name, function", [("deep_binding", "allocate_for_plugin"),
+                                            ("weak_jemalloc", "main")])
 def test_unusual_frees_do_not_look_like_leaks(tmp_path, name, function, mode):
     heap = harm.compare([harm.host(name)], tmp_path, mode).last("heap")
     assert heap.total("alloc_space", leaf=function) > 1e6

@@ -46,6 +46,7 @@ def test_seccomp_filter_gets_a_last_dump(tmp_path, how, mode):
 def test_forked_workers_sample_independently(tmp_path, mode):
     run = harm.compare([harm.host("identical_workers")], tmp_path, mode)
     pids = {int(path.name.split(".")[2]) for path in harm.Run(run.out).files("heap")} - {run.pid}
-    sizes = [harm.Run(run.out, pid).last("heap").total("alloc_space", leaf="allocate_in_worker") for pid in pids]
+    heaps = [harm.Run(run.out, pid).last("heap") for pid in pids]
+    sizes = [heap.total("alloc_space", leaf="allocate_in_worker") for heap in heaps]
     assert sizes == [pytest.approx(sum(range(1000, 21000)), rel=0.3)] * 4
     assert len(set(sizes)) == (1 if mode == "everything" else 4)

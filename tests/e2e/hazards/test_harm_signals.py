@@ -20,7 +20,7 @@ def test_host_is_unharmed(tmp_path, name, mode):
 def test_host_gets_exactly_its_signals(tmp_path, name, number, mode):
     run = harm.compare([harm.host(name), int(number)], tmp_path, mode)
     run.check_evidence()
-    assert "signal" not in {profile.comments["trigger"] for profile in run.profiles("heap")}
+    assert not run.profiles("heap", "signal")
 
 
 @harm.every_mode
@@ -41,7 +41,7 @@ def test_threads_that_block_everything_are_sampled(tmp_path, mode):
 @harm.every_mode
 def test_snapshots_do_not_cut_sleeps_short(tmp_path, mode):
     run = harm.compare([harm.host("undisturbed_sleeps")], tmp_path, mode)
-    assert sum(profile.comments["trigger"] == "signal" for profile in run.profiles("heap")) >= 5
+    assert len(run.profiles("heap", "signal")) >= 5
 
 
 @harm.every_mode
@@ -70,7 +70,6 @@ def test_snapshot_of_a_stuck_process(tmp_path, state, threads, mode):
         run = harm.Run(tmp_path, process.pid)
         for count in (1, 2):
             process.send_signal(signal.SIGUSR2)
-            shim.wait_for(lambda: sum(p.comments["trigger"] == "signal" for p in run.profiles("block")) == count,
-                          "the snapshot")
+            shim.wait_for(lambda: len(run.profiles("block", "signal")) == count, "the snapshot")
         assert run.last("heap").total("inuse_space", leaf="leave_evidence") >= harm.EVIDENCE_BYTES
         assert process.poll() is None

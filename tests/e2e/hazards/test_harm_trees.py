@@ -11,14 +11,10 @@ ENDINGS = {
     **dict.fromkeys(["return", "exit", "_exit", "_Exit", "quick_exit", "errx", "thread", "race", "handler",
                      "bad_format", "execl", "execlp", "execv", "execvp"], 7),
     **dict.fromkeys(["execle", "execve", "execvpe", "fexecve", "execveat"], 8),
-    "raise": -signal.SIGINT, "kill": -signal.SIGTERM, "reraise": -signal.SIGTERM, "resethand": -signal.SIGTERM,
+    "raise": -signal.SIGINT, **dict.fromkeys(["kill", "reraise", "resethand"], -signal.SIGTERM),
 }
-SETUPS = pytest.mark.parametrize("mode, threads", [("defaults", []), ("everything", ["threads"]),
-                                                   ("background", [])], ids=["alone", "threads", "background"])
-
-
-def final_dumps(run, kind):
-    return [profile for profile in run.profiles(kind) if profile.comments["trigger"] == "exit"]
+SETUPS = pytest.mark.parametrize("mode, threads", ids=["alone", "threads", "background"], argvalues=[
+    ("defaults", []), ("everything", ["threads"]), ("background", [])])
 
 
 @SETUPS
@@ -28,7 +24,7 @@ def test_every_ending_gives_one_final_dump(tmp_path, way, mode, threads):
     run = harm.Run(result.out, result.pid, "ends_by")
     run.check_evidence()
     for kind in ("cpu", "heap", "block"):
-        assert len(final_dumps(run, kind)) == (2 if way == "bad_format" else 1)
+        assert len(run.profiles(kind, "exit")) == (2 if way == "bad_format" else 1)
     destructors_ran = way in ("return", "exit", "errx", "thread", "bad_format")
     assert (run.last("heap").total("inuse_space", leaf="allocate_until_exit") == 0) == destructors_ran
 
@@ -43,7 +39,7 @@ def test_death_by_signal_leaves_profiles(tmp_path, number, state, mode, threads)
         assert process.communicate(timeout=60) == ("", "") and process.returncode == -number
     run = harm.Run(tmp_path, process.pid)
     run.check_evidence()
-    assert len(final_dumps(run, "block")) == 1
+    assert len(run.profiles("block", "exit")) == 1
 
 
 def test_stuck_dump_does_not_keep_the_host_alive(tmp_path):
@@ -53,7 +49,8 @@ def test_stuck_dump_does_not_keep_the_host_alive(tmp_path):
         while True:
             os.write(writer, b"x" * 4096)
     os.set_blocking(writer, True)
-    with shim.start([harm.host("ends_by"), "kill"], tmp_path, popen=dict(stderr=writer), log="info") as process:
+    argv = [harm.host("ends_by"), "kill"]
+    with shim.start(argv, tmp_path, popen=dict(stderr=writer), log="info") as process:
         assert process.wait(timeout=60) == -signal.SIGTERM
     os.close(reader)
     os.close(writer)
@@ -81,14 +78,14 @@ FORKED = ["fork", "double_fork", "daemon", "clearenv", "close_all", "drop_root"]
 @pytest.mark.parametrize("way", STARTED + FORKED)
 def test_descendant_writes_its_own_files(way, mode):
     """The directory is given as a relative path, and the host leaves it."""
-    with servers.open_directory() as out, shim.start([harm.host("descendant"), way], out.name,
-                                                     popen=dict(cwd=out.parent), **harm.MODES[mode]) as process:
+    with servers.open_directory() as out, shim.start(
+            [harm.host("descendant"), way], out.name, popen=dict(cwd=out.parent), **harm.MODES[mode]) as process:
         child = harm.Run(out, int(process.stdout.readline()))
         if mode == "background":
             written = len(child.files("heap"))
             shim.wait_for(lambda: len(child.files("heap")) > written, "the descendant's timer")
         assert process.communicate(timeout=60) == ("", "") and process.returncode == 0
-        dumps = final_dumps(harm.Run(out), "heap")
+        dumps = harm.Run(out).profiles("heap", "exit")
         [own] = [profile for profile in dumps if profile.select(leaf="work_in_descendant")]
         [root] = [profile for profile in dumps if profile is not own
                   and profile.comments["pid"] == str(process.pid)]

@@ -42,7 +42,7 @@ def rust_program(tmp_path_factory):
 @harm.every_mode
 def test_python(tmp_path, mode):
     if not shim.host("python/throwing.so").exists():
-        pytest.skip("Python's headers (libpython3-dev) were not installed when the tests were built")
+        pytest.skip("Python's headers (python3-dev) were not installed when the tests were built")
     run = harm.compare(["/usr/bin/python3", "-B", PROGRAMS / "workload.py"], tmp_path, mode,
                        env={"PYTHONPATH": shim.host("python")})
     assert run.last("heap").total("inuse_space", leaf="extension_keep") == 16 << 20
@@ -100,7 +100,8 @@ def test_node(tmp_path, mode):
 
 @harm.every_mode
 def test_java(tmp_path, java_classes, mode):
-    run = harm.compare([installed("java"), "-XX:-UsePerfData", "-cp", java_classes, "Workload"], tmp_path, mode)
+    argv = [installed("java"), "-XX:-UsePerfData", "-cp", java_classes, "Workload"]
+    run = harm.compare(argv, tmp_path, mode)
     assert run.last("heap").total("inuse_space") >= 32 << 20
     assert run.cpu_ms(thread="java") >= 10 and run.cpu_ms() >= 100
 

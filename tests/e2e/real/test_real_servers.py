@@ -93,8 +93,8 @@ def postgres():
         as_owner = dict(cwd=directory)
         if os.geteuid() == 0:
             as_owner.update(user=user.pw_uid, group=user.pw_gid, extra_groups=[])
-        shim.run([found[-1].parent / "initdb", "--no-sync", "--no-locale", "-A", "trust", "-U", "tester", "data"],
-                 None, popen=as_owner)
+        shim.run([found[-1].parent / "initdb", "--no-sync", "--no-locale", "-A", "trust", "-U", "tester",
+                  "data"], None, popen=as_owner)
         yield found[-1].parent, directory, as_owner
 
 

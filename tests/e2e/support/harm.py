@@ -67,8 +67,9 @@ class Run:
     def files(self, kind):
         return shim.files(self.out, kind, self.program, self.pid)
 
-    def profiles(self, kind):
-        return [Profile(path) for path in self.files(kind)]
+    def profiles(self, kind, trigger=None):
+        found = map(Profile, self.files(kind))
+        return [profile for profile in found if trigger in (None, profile.comments["trigger"])]
 
     def last(self, kind):
         return shim.last_profile(self.out, kind, self.program, self.pid)

@@ -6,12 +6,13 @@
 #include <string>
 
 static char *volatile kept;
+static volatile size_t too_much = SIZE_MAX / 4;
 
 static PyObject *fail(PyObject *, PyObject *by_running_out)
 {
     try {
         if (PyObject_IsTrue(by_running_out))
-            kept = new char[static_cast<size_t>(PY_SSIZE_T_MAX) / 2];
+            kept = new char[too_much];
         throw std::runtime_error(std::string("thrown in C++, ") + "and long enough to be allocated");
     } catch (const std::bad_alloc &) {
         return PyErr_NoMemory();

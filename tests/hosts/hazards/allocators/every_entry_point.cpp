@@ -31,7 +31,7 @@ NAMED static void *small_block()
             __asm__ volatile("" : "+r"(block) : : "memory");                                                 \
             CHECK(block && (uintptr_t)block % (alignment) == 0 && malloc_usable_size(block) >= SIZE);        \
             if (i > 0)                                                                                       \
-                release;                                                                                     \
+                (release);                                                                                   \
         }                                                                                                    \
         printf("via_" #name " %zu\n", SIZE);                                                                 \
     }

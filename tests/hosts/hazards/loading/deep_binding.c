@@ -3,7 +3,7 @@
 
 NAMED static void *allocate_for_plugin(void)
 {
-    return strcpy(allocate(50000), "host");
+    return memcpy(allocate(50000), "host", 5);
 }
 
 int main(void)

@@ -23,7 +23,7 @@ static void describe(const char *who)
 
 static pid_t start_by_fork(bool sharing, char **argv, char **environment)
 {
-    pid_t child = sharing ? vfork() : fork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+    pid_t child = sharing ? vfork() : fork();
     if (child == 0) {
         execve(argv[0], argv, environment);
         _exit(127);

@@ -23,9 +23,9 @@ NAMED static void reset_and_leave(bool by_exec)
 
 NAMED static void run_child(bool by_exec)
 {
-    pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+    pid_t child = vfork();
     if (child == 0)
-        reset_and_leave(by_exec); // NOLINT(clang-analyzer-unix.Vfork)
+        reset_and_leave(by_exec);
     CHECK(wait_status(child) == 0);
 }
 

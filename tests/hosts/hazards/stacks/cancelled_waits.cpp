@@ -64,7 +64,7 @@ static void *wait_for_ever(void *which)
 
 static void *spin_for_ever(void *)
 {
-    pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, nullptr); // NOLINT(cert-pos47-c): the hazard itself
+    pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, nullptr);
     for (entered++;;)
         KEEP_FRAME();
 }

@@ -49,7 +49,7 @@ static pid_t make_descendant(char **argv)
         return child;
     }
     if (is("vfork"))
-        child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+        child = vfork();
     else
         child = is("exec") ? 0 : fork();
     if (child != 0)

@@ -7,6 +7,7 @@
 static void *(*volatile get)(size_t) = malloc;
 static void (*volatile put)(void *) = free;
 
+// NOLINTNEXTLINE(readability-function-size)
 NAMED static void allocate_at_4096_sites(void)
 {
     SIXTY_FOUR(SIXTY_FOUR(put(get(100000));))
