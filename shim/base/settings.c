@@ -113,7 +113,8 @@ static void settings_read_entry(struct settings_parser *parser, const char *entr
     struct span value = span_of_value(equals + 1);
     for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {
         const char *known = settings_field_name(setting);
-        if (strncmp(known, name.text, name.length) != 0 || known[name.length])
+        if (known[SETTINGS_PREFIX_LENGTH] != entry[SETTINGS_PREFIX_LENGTH] ||
+            strncmp(known, entry, name.length) != 0 || known[name.length])
             continue;
         if (parser->values[setting].text)
             return; /* the first wins, as with getenv */
