@@ -1,6 +1,7 @@
 /* The modules that are, or once were, loaded. Records are never freed, and readers take no lock. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/frame.h"
@@ -16,5 +17,20 @@ void modules_after_unload(void);
 void modules_after_fork(void);
 
 /* Ties fresh frames to the modules that are loaded now. Hook or signal handler. It costs one load and a
- * branch until a module has been unloaded. */
+ * branch until the first dlclose. */
 void modules_tag_frames(frame_t *frames, size_t count);
+
+/* The module that a tagged frame was in, as far as the records tell. */
+struct modules_owner {
+    enum {
+        MODULES_UNRECORDED, /* whatever is loaded there now */
+        MODULES_RECORDED,
+        MODULES_NONE, /* generated code */
+    } kind;
+    uint64_t identity;              /* see image_identity */
+    const struct module_info *info; /* NULL until a dlclose has seen the module */
+    uint64_t limit;                 /* higher addresses with the same tag may have another owner */
+};
+
+/* Safe anywhere. */
+struct modules_owner modules_find_owner(frame_t frame);

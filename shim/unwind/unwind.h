@@ -31,6 +31,7 @@ struct unwind_site {
 struct unwind_stack {
     uintptr_t low;
     uintptr_t high;
+    uintptr_t floor; /* what lies below is another stack */
 };
 
 /* Picks the back end. Call once, after modules_start and before any walk. May run in a hook. */

@@ -1,0 +1,20 @@
+/* An ELF file on disk, and its sections. It trusts none of the data, and needs nothing from the host. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "symbols/symbol_table.h"
+
+struct elf_file {
+    struct image image;
+    Elf64_Ehdr header;
+    struct stat status;
+};
+
+/* Takes over `fd`, which may be negative. If this fails, there is nothing to close. */
+bool elf_file_adopt(struct elf_file *file, int fd, uint64_t bias);
+void elf_file_close(struct elf_file *file);
+/* The full symbol table. False for a stripped file. */
+bool elf_file_symbols(struct elf_file *file, struct symbol_table *table);
+/* The name of the debug file that .gnu_debuglink asks for. */
+bool elf_file_debug_link(struct elf_file *file, char *name, size_t capacity);

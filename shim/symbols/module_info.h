@@ -1,0 +1,37 @@
+/* What names a module's frames, copied out so that it outlives the module. Needs nothing from the host. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "symbols/image.h"
+#include "symbols/proc_maps.h"
+#include "symbols/symbolizer.h"
+
+struct module_info {
+    uint64_t identity; /* see image_identity */
+    uint64_t start;
+    uint64_t end;
+    uint64_t bias;
+    const char *path; /* absolute, wherever /proc can tell */
+    const char *build_id_text;
+    struct build_id build_id;
+    /* With no build id, only this proves that a file is the module's. All zero when unknown. */
+    struct {
+        uint64_t inode;
+        int64_t size;
+        struct timespec modified;
+    } file;
+    bool is_executed; /* the kernel ran it, so /proc/self/exe leads to it */
+    bool is_shim;
+    size_t mapping_count;
+    struct symbol_mapping mappings[];
+};
+
+/* Describes a module in memory. `name` is the address of the loader's name for it, and `work` is borrowed.
+ * NULL when the pool is out of memory. */
+struct module_info *module_info_new(struct pool *pool, struct image *image, uint64_t name,
+                                    struct mapped_file *work);
+/* Whether this is the very file that a module with no build id was loaded from. */
+bool module_info_is_file(const struct module_info *info, const struct stat *status);
+/* A terminated copy in the pool, or NULL. */
+char *module_info_copy_text(struct pool *pool, const char *text, size_t length);

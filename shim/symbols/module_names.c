@@ -1,0 +1,113 @@
+#include "symbols/module_names.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "symbols/eh_frame.h"
+#include "symbols/loaded.h"
+#include "symbols/module_files.h"
+#include "symbols/plt.h"
+
+static void module_names_find_starts(struct image *image, const struct queries *queries)
+{
+    struct eh_frame_entry entry;
+    bool is_covered = false;
+    for (struct query *query = queries->items; query < queries->items + queries->count; query++) {
+        if (query->symbol.name)
+            continue;
+        if (!is_covered || query->address >= entry.end)
+            is_covered = eh_frame_find(image, query->address, &entry);
+        if (!is_covered)
+            continue;
+        /* A signal trampoline's entry starts one byte early, for unwinders that subtract 1. */
+        query->unwind_start = entry.start + (entry.is_signal_frame && query->address > entry.start);
+        query->unwind_end = entry.end;
+    }
+}
+
+void module_names_from_image(struct image *image, const struct queries *queries)
+{
+    module_names_find_starts(image, queries);
+    struct symbol_table exports;
+    if (symbol_table_dynamic(image, &exports)) {
+        symbol_table_name(&exports, queries);
+        plt_name(image, &exports, queries);
+    }
+}
+
+static bool module_names_is_loaded(const struct module_info *info, struct loaded_module *module)
+{
+    return loaded_open(module, info->mappings[0].start) && image_identity(&module->image) == info->identity;
+}
+
+/* False when the module is gone. */
+static bool module_names_from_memory(const struct module_info *info, const struct queries *queries)
+{
+    struct loaded_module module;
+    bool is_loaded = module_names_is_loaded(info, &module);
+    if (is_loaded)
+        module_names_from_image(&module.image, queries);
+    /* With a dlclose under way, another module may have taken its place halfway through. */
+    if (is_loaded && !loaded_is_steady(&module) && !module_names_is_loaded(info, &module)) {
+        is_loaded = false;
+        for (struct query *query = queries->items; query < queries->items + queries->count; query++) {
+            if (query->symbol.mapping)
+                *query = (struct query){.address = query->address, .symbol.mapping = query->symbol.mapping};
+        }
+    }
+    loaded_close(&module);
+    return is_loaded;
+}
+
+/* False for a stripped file. */
+static bool module_names_from_file(struct elf_file *file, const struct queries *queries)
+{
+    struct symbol_table table;
+    if (!elf_file_symbols(file, &table))
+        return false;
+    symbol_table_name(&table, queries);
+    return true;
+}
+
+static void module_names_from_files(const struct module_info *info, bool is_loaded,
+                                    const struct queries *queries, struct mapped_file *work)
+{
+    struct elf_file own, debug;
+    /* A debug file has all that the module's own has, so trying it first spares a stripped file's reading. */
+    bool has_debug = module_files_open_debug(info, work, &debug);
+    bool has_own = !(has_debug && is_loaded) && module_files_open(info, is_loaded, work, &own);
+    if (has_own) {
+        if (!is_loaded)
+            module_names_from_image(&own.image, queries);
+        module_names_from_file(&own, queries);
+        if (!has_debug && !queries_all_named(queries))
+            has_debug = module_files_open_linked(info, &own, work, &debug);
+        elf_file_close(&own);
+    }
+    if (has_debug) {
+        module_names_from_file(&debug, queries);
+        elf_file_close(&debug);
+    }
+}
+
+static size_t module_names_make_up(const void *source, const struct query *query, char *buffer)
+{
+    const struct module_info *info = source;
+    const char *slash = strrchr(info->path, '/');
+    return text_format(buffer, QUERY_BUFFER_SIZE, "%s+0x%lx", slash ? slash + 1 : info->path,
+                       query->best.name - info->bias);
+}
+
+void module_names_find(const struct module_info *info, const struct queries *queries,
+                       struct mapped_file *work)
+{
+    bool is_loaded = module_names_from_memory(info, queries);
+    if (!queries_all_named(queries))
+        module_names_from_files(info, is_loaded, queries, work);
+    for (struct query *query = queries->items; query < queries->items + queries->count; query++) {
+        query->best.start = query->unwind_start;
+        query->best.name = query->unwind_start ? query->unwind_start : query->address;
+        query->best.rank = !query->symbol.name;
+    }
+    queries_accept(queries, module_names_make_up, info);
+}

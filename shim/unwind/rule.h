@@ -1,0 +1,93 @@
+/* The common kind of unwind rule, packed into 25 bits, and the process-wide cache of them. Safe anywhere.
+ *
+ * A rule says that the CFA is sp or the frame pointer plus an offset, and how far below it the return address
+ * and the caller's frame pointer are saved. Each entry of the cache is one word that holds a rule and the
+ * address that it is for, so no reader or writer ever waits. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "symbols/loaded.h"
+#include "unwind/cfi.h"
+
+typedef uint32_t rule_t;
+
+enum {
+    /* Offsets are in words. */
+    RULE_WORD = 8,
+    RULE_FROM_FP = 1 << 0,
+    RULE_PERMANENT = 1 << 1, /* the code is never unloaded */
+    RULE_CFA_SHIFT = 2,
+    RULE_RETURN_SHIFT = RULE_CFA_SHIFT + ARCH_RULE_CFA_BITS,
+    RULE_FP_SHIFT = RULE_RETURN_SHIFT + ARCH_RULE_RETURN_BITS,
+    RULE_BITS = RULE_FP_SHIFT + ARCH_RULE_FP_BITS,
+
+    /* Rules with no CFA offset. */
+    RULE_NONE = 0,
+    RULE_OUTERMOST = 1 << RULE_FP_SHIFT,
+    RULE_NO_DATA = RULE_FROM_FP,
+
+    /* The bits of an address that an entry's place in the cache stands for. */
+    RULE_IMPLIED_BITS = 9,
+    RULE_WAYS = 2,
+    RULE_MAX_SETS = 8192,
+};
+
+#define RULE_FIELD(rule, shift, bits) ((uintptr_t)((rule) >> (shift) & ((1U << (bits)) - 1)) * RULE_WORD)
+
+static inline uintptr_t rule_cfa_offset(rule_t rule)
+{
+    return RULE_FIELD(rule, RULE_CFA_SHIFT, ARCH_RULE_CFA_BITS);
+}
+
+/* From the CFA down to the return address. */
+static inline uintptr_t rule_return_depth(rule_t rule)
+{
+    return RULE_WORD + RULE_FIELD(rule, RULE_RETURN_SHIFT, ARCH_RULE_RETURN_BITS);
+}
+
+/* From the return address down to the saved frame pointer; 0 when the register was left alone. */
+static inline uintptr_t rule_fp_depth(rule_t rule)
+{
+    return RULE_FIELD(rule, RULE_FP_SHIFT, ARCH_RULE_FP_BITS);
+}
+
+static inline bool rule_is(rule_t rule, rule_t special)
+{
+    return (rule & ~RULE_PERMANENT) == special;
+}
+
+/* RULE_NONE for a row that does not fit. */
+rule_t rule_pack(const struct eh_frame_entry *entry, const struct cfi_row *row);
+
+/* Only the first `rule_set_mask` + 1 sets are in use, so that a small program touches two pages of it. */
+extern HIDDEN _Atomic uint64_t rule_cache[RULE_MAX_SETS][RULE_WAYS];
+extern HIDDEN _Atomic uint32_t rule_set_mask;
+extern HIDDEN _Atomic uint64_t rule_swept_state;
+
+static inline _Atomic uint64_t *rule_set_of(uintptr_t address, uint32_t mask)
+{
+    return rule_cache[(address ^ address >> RULE_IMPLIED_BITS) & mask];
+}
+
+static inline rule_t rule_find(uintptr_t address, uint32_t mask)
+{
+    _Atomic uint64_t *set = rule_set_of(address, mask);
+    uint64_t entry = atomic_load_explicit(&set[0], memory_order_relaxed);
+    if (UNLIKELY(entry >> RULE_BITS != address >> RULE_IMPLIED_BITS)) {
+        entry = atomic_load_explicit(&set[1], memory_order_relaxed);
+        if (UNLIKELY(entry >> RULE_BITS != address >> RULE_IMPLIED_BITS))
+            return RULE_NONE;
+    }
+    return entry & ((1U << RULE_BITS) - 1);
+}
+
+/* From the start of a dlclose until the sweep after it, only permanent rules can be believed. */
+static inline bool rule_cache_is_current(void)
+{
+    return atomic_load_explicit(&rule_swept_state, memory_order_acquire) ==
+           atomic_load_explicit(&loaded_unload_state, memory_order_relaxed);
+}
+
+/* Call while `module`, where the rule was found or not, is still open. */
+void rule_remember(uintptr_t address, rule_t rule, const struct loaded_module *module);
