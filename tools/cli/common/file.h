@@ -19,6 +19,9 @@ struct blob {
 /* "-" is standard input. A NUL follows the data. */
 bool file_read(const char *path, struct blob *blob, struct error *error);
 
+/* What to call that input in a message. */
+const char *file_input_name(const char *path);
+
 /* Replaces `path` whole or not at all. "-" is standard output; a device or a pipe is written as it is. */
 bool file_write(const char *path, const void *data, size_t size, struct error *error);
 

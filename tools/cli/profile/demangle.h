@@ -1,5 +1,13 @@
 /* C++ and Rust symbols, as people write them. */
 #pragma once
 
+#include <stddef.h>
+
 /* The short form that pprof shows, to free(). A name that is not mangled comes back as it is. */
 char *demangle(const char *symbol);
+
+/* The length of `name` without the suffixes that compilers give to parts and copies of a function. */
+size_t demangle_length_without_clone(const char *name);
+
+/* Shortens a demangled C++ name in place: template arguments and parameter lists go. */
+void demangle_drop_lists(char *name);

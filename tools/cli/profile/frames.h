@@ -10,6 +10,7 @@
 
 struct frames_options {
     bool with_lines;          /* "name file:line", where the line is known */
+    bool without_clones;      /* "name" for name.part.0, name.cold and the like, which vary between builds */
     struct string_set *names; /* to number several profiles' names alike; NULL for a set of its own */
 };
 

@@ -26,3 +26,6 @@ bool profile_subtract(struct profile **sum, const struct profile *base, struct e
 
 /* Multiplies every value, rounding halves away from zero. */
 void profile_scale(struct profile *profile, double ratio);
+
+/* The nearest value that a sample can hold. */
+int64_t profile_round(double value);

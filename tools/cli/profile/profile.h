@@ -80,6 +80,10 @@ void profile_add_comment(struct profile *profile, const char *comment);
 
 /* The value of the first "key=value" comment, or NULL. */
 const char *profile_comment(const struct profile *profile, const char *key);
+/* The same, but NULL when a merge has left several values. */
+const char *profile_sole_comment(const struct profile *profile, const char *key);
+/* That value as a number; 0 without one. */
+uint64_t profile_comment_number(const struct profile *profile, const char *key);
 /* NULL when the sample has no such label. */
 const struct pprof_label *profile_label(const struct profile *profile, const struct profile_sample *sample,
                                         const char *key);
@@ -89,6 +93,15 @@ const struct pprof_label *profile_label(const struct profile *profile, const str
 bool profile_column(const struct profile *profile, const char *type, size_t *column, struct error *error);
 /* The signed sum of a column. */
 int64_t profile_total(const struct profile *profile, size_t column);
+/* The most locations that a sample has. */
+size_t profile_max_depth(const struct profile *profile);
+bool profile_values_are_zero(const struct profile *profile, const int64_t *values);
+
+/* "samples/count, cpu/nanoseconds", for messages. */
+struct profile_types {
+    char text[400];
+};
+struct profile_types profile_describe_types(const struct profile *profile);
 
 /* Addition that stops at the ends of the range. */
 static inline int64_t profile_sum(int64_t a, int64_t b)

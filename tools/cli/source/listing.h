@@ -42,3 +42,7 @@ void listing_free(struct listing *listing);
 
 /* The position after the last file of the run that files[first] belongs to. */
 size_t listing_run_end(const struct listing *listing, size_t first);
+
+/* Says that `directory` has no files of this kind, and which kinds it has. Returns false. */
+bool listing_explain_missing(const struct listing *listing, const char *directory, const char *kind,
+                             struct error *error);

@@ -29,13 +29,15 @@ struct source_options {
 /* clang-format on */
 
 struct source {
-    struct profile *profile; /* the caller's to profile_free() */
-    size_t file_count;       /* the profiles that went into it */
-    size_t run_count;        /* the runs, in directories, that they came from */
-    size_t live_run_count;   /* those of them that have not ended */
-    size_t skipped_count;    /* bad files in directories, each reported on stderr */
-    bool shows_leftovers;    /* every run has ended, so live values are what each left at its end */
-    int64_t elapsed_ns;      /* the time that the windows cover, overlaps counted once; 0 for snapshots */
+    struct profile *profile;   /* the caller's to profile_free() */
+    size_t file_count;         /* the profiles that went into it */
+    size_t run_count;          /* the runs, in directories, that they came from */
+    size_t live_run_count;     /* those of them that have not ended */
+    size_t left_out_run_count; /* those that have ended, when only the others' live values count */
+    size_t skipped_count;      /* bad files in directories, each reported on stderr */
+    bool shows_leftovers;      /* every run has ended, so live values are what each left at its end */
+    bool adds_peaks;
+    int64_t elapsed_ns;   /* the time that the windows cover, overlaps counted once; 0 for snapshots */
     uint64_t raw_samples; /* the sums of these comments over the files; `rss_bytes` goes with live values */
     uint64_t lost_samples;
     uint64_t rss_bytes;
@@ -54,3 +56,6 @@ const char *source_note(const struct source *source, size_t column);
 /* Whether values of this sample type say what is there now (inuse_space, threads) rather than what has
  * happened. */
 bool source_type_is_live(const char *sample_type);
+
+/* Whether the sample is live heap that a forked child has from its parent. */
+bool source_sample_is_inherited(const struct profile *profile, const struct profile_sample *sample);

@@ -1,0 +1,164 @@
+#include "tools/cli/profile/frames.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/cli/common/file.h"
+#include "tools/cli/common/pattern.h"
+#include "tools/cli/profile/demangle.h"
+
+struct frames {
+    const struct profile *profile;
+    struct frames_options options;
+    struct string_set own_names;
+    struct frame *all;         /* every location's frames, one location after the other */
+    size_t *starts;            /* where each location's begin, and then where the last one's end */
+    bool *function_is_dropped; /* NULL without drop_frames */
+    struct frame *stack;
+    size_t stack_capacity;
+};
+
+static char *function_name(const struct frames *frames, const struct pprof_function *function)
+{
+    char *name = demangle(*function->name ? function->name : function->system_name);
+    if (frames->options.without_clones)
+        name[demangle_length_without_clone(name)] = '\0';
+    return name;
+}
+
+static void find_dropped_functions(struct frames *frames, char *const *names)
+{
+    const struct profile *profile = frames->profile;
+    struct error ignored; /* as pprof ignores it */
+    struct pattern *drop = pattern_new(profile->header.drop_frames, PATTERN_WHOLE, &ignored);
+    struct pattern *keep = pattern_new(profile->header.keep_frames, PATTERN_WHOLE, &ignored);
+    frames->function_is_dropped = memory_zeroed(profile->function_count, sizeof(bool));
+    for (size_t i = 0; keep && i < profile->function_count; i++) {
+        char *bare = memory_format("%s", names[i]);
+        if (strchr(bare, '(') && !strstr(bare, ".("))
+            demangle_drop_lists(bare);
+        frames->function_is_dropped[i] = *bare && pattern_matches(drop, bare) && !pattern_matches(keep, bare);
+        free(bare);
+    }
+    pattern_free(drop);
+    pattern_free(keep);
+}
+
+static uint32_t number_of(struct frames *frames, char *name)
+{
+    uint32_t number = string_set_add(frames->options.names, name);
+    free(name);
+    return number;
+}
+
+static uint32_t name_by_module(struct frames *frames, const struct profile_location *location)
+{
+    const char *path =
+        location->mapping == PROFILE_NO_MAPPING ? "" : frames->profile->mappings[location->mapping].filename;
+    if (!*path)
+        return string_set_add(frames->options.names, "<unknown>");
+    return number_of(frames, memory_format(*path == '[' ? "%s" : "[%s]", file_base_name(path)));
+}
+
+static uint32_t name_by_line(struct frames *frames, const struct profile_line *line, const char *name)
+{
+    const char *file = frames->profile->functions[line->function].filename;
+    if (!frames->options.with_lines || !*file || !line->line)
+        return string_set_add(frames->options.names, name);
+    return number_of(frames, memory_format("%s %s:%" PRId64, name, file_base_name(file), line->line));
+}
+
+static void name_locations(struct frames *frames, char *const *function_names)
+{
+    const struct profile *profile = frames->profile;
+    size_t count = 0;
+    frames->starts = memory_zeroed(profile->location_count + 1, sizeof(size_t));
+    for (uint32_t i = 0; i < profile->location_count; i++) {
+        const struct profile_location *location = &profile->locations[i];
+        if (!location->line_count)
+            ARRAY_APPEND(frames->all, count, (struct frame){name_by_module(frames, location), i, NULL});
+        for (size_t depth = 0; depth < location->line_count; depth++) {
+            const struct profile_line *line = &location->lines[depth];
+            const char *name = function_names[line->function];
+            uint32_t number = *name ? name_by_line(frames, line, name) : name_by_module(frames, location);
+            ARRAY_APPEND(frames->all, count, (struct frame){number, i, line});
+        }
+        frames->starts[i + 1] = count;
+    }
+}
+
+struct frames *frames_new(const struct profile *profile, const struct frames_options *options)
+{
+    struct frames *frames = memory_zeroed(1, sizeof *frames);
+    frames->profile = profile;
+    if (options)
+        frames->options = *options;
+    if (!frames->options.names)
+        frames->options.names = &frames->own_names;
+
+    char **function_names = memory_zeroed(profile->function_count, sizeof(char *));
+    for (size_t i = 0; i < profile->function_count; i++)
+        function_names[i] = function_name(frames, &profile->functions[i]);
+    name_locations(frames, function_names);
+    if (*profile->header.drop_frames)
+        find_dropped_functions(frames, function_names);
+    for (size_t i = 0; i < profile->function_count; i++)
+        free(function_names[i]);
+    free(function_names);
+    return frames;
+}
+
+void frames_free(struct frames *frames)
+{
+    if (!frames)
+        return;
+    string_set_free(&frames->own_names);
+    free(frames->all);
+    free(frames->starts);
+    free(frames->function_is_dropped);
+    free(frames->stack);
+    free(frames);
+}
+
+size_t frames_name_count(const struct frames *frames)
+{
+    return frames->options.names->count;
+}
+
+const char *frames_name(const struct frames *frames, uint32_t name)
+{
+    return frames->options.names->strings[name];
+}
+
+/* How many frames go from the leaf's end. Matches at the very root are spared, or nothing would be left. */
+static size_t dropped_count(const struct frames *frames, size_t count)
+{
+    bool is_past_root = false;
+    for (; count; count--) {
+        const struct profile_line *line = frames->stack[count - 1].line;
+        if (!line || !frames->function_is_dropped[line->function])
+            is_past_root = true;
+        else if (is_past_root)
+            break;
+    }
+    return count;
+}
+
+const struct frame *frames_of(struct frames *frames, const struct profile_sample *sample, size_t *count)
+{
+    size_t used = 0;
+    for (size_t depth = 0; depth < sample->depth; depth++) {
+        size_t start = frames->starts[sample->locations[depth]];
+        size_t end = frames->starts[sample->locations[depth] + 1];
+        if (used + end - start > frames->stack_capacity) {
+            frames->stack_capacity = 2 * (used + end - start);
+            frames->stack = memory_resize(frames->stack, frames->stack_capacity, sizeof *frames->stack);
+        }
+        while (start < end)
+            frames->stack[used++] = frames->all[start++];
+    }
+    size_t dropped = frames->function_is_dropped ? dropped_count(frames, used) : 0;
+    *count = used - dropped;
+    return dropped ? frames->stack + dropped : frames->stack;
+}

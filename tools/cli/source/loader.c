@@ -1,0 +1,71 @@
+#include "tools/cli/source/loader.h"
+
+#include <stdlib.h>
+
+/* The labels that say which process wrote the profile. */
+static size_t origin_labels(const struct source_options *options, const struct profile *profile,
+                            const struct listed_file *file, struct pprof_label labels[2])
+{
+    const char *program = profile_sole_comment(profile, "program"),
+               *pid = profile_sole_comment(profile, "pid");
+    size_t count = 0;
+    if (file || (options->label_program && program))
+        labels[count++] = (struct pprof_label){.key = "program", .text = program ? program : file->program};
+    if (options->label_pid && pid)
+        labels[count++] = (struct pprof_label){.key = "pid", .text = pid};
+    return count;
+}
+
+bool loader_add(struct loader *loader, struct profile *profile, const struct listed_file *file,
+                struct merge_options merge, struct error *error)
+{
+    struct source *source = loader->source;
+    struct pprof_label labels[2];
+    merge.labels = labels;
+    merge.label_count = origin_labels(loader->options, profile, file, labels);
+    bool is_taken_whole = !source->profile && !merge.label_count && !merge.filter; /* spares a copy */
+    if (!is_taken_whole && !profile_merge(&source->profile, profile, &merge, error)) {
+        profile_free(profile);
+        return false;
+    }
+    const struct pprof_header *header = &profile->header;
+    if (header->duration_nanos > 0)
+        ARRAY_APPEND(
+            loader->windows, loader->window_count,
+            (struct window){header->time_nanos, profile_sum(header->time_nanos, header->duration_nanos)});
+    source->file_count++;
+    source->raw_samples += profile_comment_number(profile, "raw_samples");
+    source->lost_samples += profile_comment_number(profile, "lost_samples");
+    if (!file)
+        source->rss_bytes += profile_comment_number(profile, "rss_bytes");
+    if (is_taken_whole)
+        source->profile = profile;
+    else
+        profile_free(profile);
+    return true;
+}
+
+static int compare_windows(const void *left, const void *right)
+{
+    const struct window *a = left, *b = right;
+    return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
+}
+
+void loader_finish(struct loader *loader)
+{
+    if (loader->window_count)
+        qsort(loader->windows, loader->window_count, sizeof *loader->windows, compare_windows);
+    int64_t covered_until = INT64_MIN;
+    for (size_t i = 0; i < loader->window_count; i++) {
+        struct window window = loader->windows[i];
+        bool has_time = window.start_ns != 0; /* without one, windows are taken to follow each other */
+        if (has_time && window.start_ns < covered_until)
+            window.start_ns = covered_until;
+        if (window.end_ns <= window.start_ns)
+            continue;
+        loader->source->elapsed_ns = profile_sum(loader->source->elapsed_ns, window.end_ns - window.start_ns);
+        if (has_time)
+            covered_until = window.end_ns;
+    }
+    free(loader->windows);
+}

@@ -1,0 +1,154 @@
+#include "tools/cli/source/source.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "tools/cli/common/terminal.h"
+#include "tools/cli/net/endpoint.h"
+#include "tools/cli/net/fetch.h"
+#include "tools/cli/net/stop.h"
+#include "tools/cli/profile/read.h"
+#include "tools/cli/source/bundle_entry.h"
+#include "tools/cli/source/loader.h"
+
+/* The shim's sample types. Those of named counts, which are live, are not known in advance. */
+static const struct known_type {
+    const char *name;
+    const char *kind;
+    bool is_live;
+} known_types[] = {
+    {"samples", "cpu", false},        {"cpu", "cpu", false},
+    {"wall", "wall", false},          {"alloc_objects", "heap", false},
+    {"alloc_space", "heap", false},   {"inuse_objects", "heap", true},
+    {"inuse_space", "heap", true},    {"contentions", "block", false},
+    {"delay", "block", false},        {"threads", "threads", true},
+    {"goroutine", "goroutine", true}, {"threadcreate", "threadcreate", false},
+};
+
+static const struct known_type *find_type(const char *name)
+{
+    for (size_t i = 0; name && i < sizeof known_types / sizeof *known_types; i++)
+        if (strcmp(known_types[i].name, name) == 0)
+            return &known_types[i];
+    return NULL;
+}
+
+bool source_type_is_live(const char *sample_type)
+{
+    const struct known_type *known = find_type(sample_type);
+    return !known || known->is_live;
+}
+
+bool source_sample_is_inherited(const struct profile *profile, const struct profile_sample *sample)
+{
+    const struct pprof_label *label = profile_label(profile, sample, "inherited");
+    return label && label->text && strcmp(label->text, "true") == 0;
+}
+
+static const char *chosen_kind(const struct source_options *options)
+{
+    const struct known_type *known = find_type(options->sample);
+    if (options->kind)
+        return strcmp(options->kind, "profile") == 0 ? "cpu" : options->kind;
+    return known ? known->kind : "cpu";
+}
+
+static void keep_reply(void *context, struct fetch_reply *reply)
+{
+    *(struct fetch_reply *)context = *reply;
+}
+
+static bool download(const struct loader *loader, const char *address, const char *name, struct blob *data,
+                     struct error *error)
+{
+    char route[ENDPOINT_ROUTE_SIZE];
+    int64_t window_ns = loader->options->window_ns;
+    endpoint_route_for_kind(loader->kind, (unsigned)(window_ns / STOP_SECOND + (window_ns % STOP_SECOND > 0)),
+                            route);
+    struct fetch_reply reply = {.error = "out of memory"};
+    struct fetch_batch *batch = fetch_batch_new();
+    int64_t start = stop_clock();
+    if (batch && fetch_batch_add(batch, &(struct fetch_request){.source = address, .route = route},
+                                 keep_reply, &reply))
+        while (fetch_batch_step(batch))
+            progress_show("Waiting for %s: %d s", name, (int)((stop_clock() - start) / STOP_SECOND));
+    if (batch)
+        fetch_batch_free(batch);
+    *data = (struct blob){reply.data, reply.size};
+    return reply.ok || error_set(error, "%s: %s", name, reply.error);
+}
+
+static struct profile *decode(const struct loader *loader, struct blob data, struct error *error)
+{
+    if (!bundle_entry_recognizes(data))
+        return profile_read(data.data, data.size, error);
+    struct blob entry;
+    if (!bundle_entry_read(data, loader->kind, &entry, error))
+        return NULL;
+    struct profile *profile = profile_read(entry.data, entry.size, error);
+    free(entry.data);
+    return profile;
+}
+
+static bool add_source(struct loader *loader, const char *path, struct error *error)
+{
+    struct stat status;
+    if (strcmp(path, "-") == 0 || stat(path, &status) != 0)
+        status.st_mode = 0;
+    if (S_ISDIR(status.st_mode))
+        return loader_add_directory(loader, path, error);
+    const char *extension = strrchr(path, '.');
+    if (S_ISREG(status.st_mode) && extension && strcmp(extension, ".pftrace") == 0)
+        return error_set(error, "%s: a trace, not a pprof profile; Perfetto opens it", path);
+
+    char public_name[ENDPOINT_NAME_SIZE];
+    bool is_endpoint = endpoint_is_url(path) || S_ISSOCK(status.st_mode);
+    const char *name = is_endpoint ? endpoint_name(path, public_name) : file_input_name(path);
+    struct blob data;
+    if (!(is_endpoint ? download(loader, path, name, &data, error) : file_read(path, &data, error)))
+        return false;
+    struct profile *profile = decode(loader, data, error);
+    free(data.data);
+    return (profile && loader_add(loader, profile, NULL, (struct merge_options){0}, error)) ||
+           error_prefix(error, name);
+}
+
+bool source_load(char *const *names, size_t count, const struct source_options *options,
+                 struct source *source, struct error *error)
+{
+    *source = (struct source){0};
+    struct loader loader = {.options = options, .kind = chosen_kind(options), .source = source};
+    bool loaded = count || error_set(error, "no source was given");
+    for (size_t i = 0; loaded && i < count; i++) {
+        progress_show("Reading %zu of %zu", i + 1, count);
+        loaded = add_source(&loader, names[i], error);
+    }
+    loader_finish(&loader);
+    progress_clear();
+    if (!loaded) {
+        profile_free(source->profile);
+        source->profile = NULL;
+    } else if (strcmp(loader.kind, "allocs") == 0 && !*source->profile->header.default_sample_type) {
+        source->profile->header.default_sample_type = profile_string(source->profile, "alloc_space");
+    }
+    source->adds_peaks = strcmp(loader.kind, "peak") == 0 && source->run_count > 1;
+    return loaded;
+}
+
+int source_status(const struct source *source)
+{
+    return source->skipped_count ? STATUS_PARTIAL : STATUS_DONE;
+}
+
+const char *source_note(const struct source *source, size_t column)
+{
+    if (!source_type_is_live(source->profile->header.sample_types[column].type))
+        return NULL;
+    if (source->adds_peaks)
+        return "This adds up each run's own peak; they may have come at different times.";
+    if (source->shows_leftovers)
+        return source->run_count == 1 ? "The run has ended: this is what it left at its end."
+                                      : "Every run has ended: this is what each left at its end.";
+    return source->left_out_run_count ? "Only the runs that have not ended are counted." : NULL;
+}
