@@ -12,6 +12,11 @@
     /* One process */   \
                         \
     /* Reading */       \
+    X(top)              \
+    X(fold)             \
+    X(merge)            \
+    X(diff)             \
+    X(symbolize)        \
                         \
     /* The viewer */    \
                         \

@@ -80,14 +80,18 @@ static void carry_samples(struct merger *merger)
             continue;
         for (size_t depth = 0; depth < sample->depth; depth++)
             stack[depth] = carry_location(merger, sample->locations[depth]);
-        profile_add_sample(merger->sum, &(struct profile_sample){stack, values, sample->depth,
-                                                                 carry_labels(merger, sample)});
+        struct profile_sample carried = {stack, values, sample->depth, carry_labels(merger, sample)};
+        uint32_t position = profile_add_sample(merger->sum, &carried);
+        if (options->positions)
+            options->positions[i] = position;
     }
 }
 
 static void add_samples(struct profile *sum, const struct profile *from, const struct merge_options *options)
 {
-    struct merger merger = {.sum = sum, .from = from, .options = options, .scratch = arena_new()};
+    static const struct merge_options none;
+    struct merger merger = {
+        .sum = sum, .from = from, .options = options ? options : &none, .scratch = arena_new()};
     merger.mappings = arena_alloc(&merger.scratch, from->mapping_count * sizeof(uint32_t));
     merger.functions = arena_alloc(&merger.scratch, from->function_count * sizeof(uint32_t));
     merger.locations = arena_alloc(&merger.scratch, from->location_count * sizeof(uint32_t));
@@ -142,7 +146,16 @@ bool profile_merge(struct profile **sum, const struct profile *from, const struc
         return false;
     for (size_t i = 0; i < from->comment_count; i++)
         profile_add_comment(*sum, from->comments[i]);
-    add_samples(*sum, from, options ? options : &(struct merge_options){0});
+    add_samples(*sum, from, options);
+    return true;
+}
+
+bool profile_add_samples(struct profile *sum, const struct profile *from, const struct merge_options *options,
+                         struct error *error)
+{
+    if (!check_types(sum, from, error))
+        return false;
+    add_samples(sum, from, options);
     return true;
 }
 
@@ -159,10 +172,7 @@ bool profile_subtract(struct profile **sum, const struct profile *base, struct e
 {
     if (!*sum)
         *sum = profile_new(&base->header);
-    if (!check_types(*sum, base, error))
-        return false;
-    add_samples(*sum, base, &(struct merge_options){.filter = negate});
-    return true;
+    return profile_add_samples(*sum, base, &(struct merge_options){.filter = negate}, error);
 }
 
 int64_t profile_round(double value)

@@ -12,6 +12,7 @@ struct merge_options {
     size_t label_count;
     merge_filter *filter;
     void *context;
+    uint32_t *positions; /* when set, gets the position in the sum of each sample that is not left out */
 };
 
 /* Adds `from` to `*sum`, which is created if it is NULL. The time is the earliest, durations add up, and
@@ -19,6 +20,10 @@ struct merge_options {
  * changes nothing. */
 bool profile_merge(struct profile **sum, const struct profile *from, const struct merge_options *options,
                    struct error *error);
+
+/* The same, but `sum` keeps its own time, duration and comments. */
+bool profile_add_samples(struct profile *sum, const struct profile *from, const struct merge_options *options,
+                         struct error *error);
 
 /* Merges the negative of `base`, which leaves samples that did not change at zero. `*sum` keeps its own time,
  * duration and comments. */

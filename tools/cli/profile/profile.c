@@ -206,7 +206,7 @@ static bool sample_matches(const void *key, uint32_t position)
            (!a->depth || memcmp(a->locations, b->locations, a->depth * sizeof *a->locations) == 0);
 }
 
-void profile_add_sample(struct profile *profile, const struct profile_sample *sample)
+uint32_t profile_add_sample(struct profile *profile, const struct profile_sample *sample)
 {
     size_t stack_size = sample->depth * sizeof *sample->locations;
     size_t columns = profile->header.sample_type_count;
@@ -216,12 +216,13 @@ void profile_add_sample(struct profile *profile, const struct profile_sample *sa
         int64_t *values = profile->samples[position].values;
         for (size_t i = 0; i < columns; i++)
             values[i] = profile_sum(values[i], sample->values[i]);
-        return;
+        return position;
     }
     struct profile_sample own = *sample;
     own.values = arena_copy(&profile->arena, sample->values, columns * sizeof *own.values);
     own.locations = arena_copy(&profile->arena, sample->locations, stack_size);
     ARRAY_APPEND(profile->samples, profile->sample_count, own);
+    return position;
 }
 
 void profile_add_comment(struct profile *profile, const char *comment)

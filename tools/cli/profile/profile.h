@@ -75,7 +75,7 @@ uint32_t profile_add_function(struct profile *profile, const struct pprof_functi
 uint32_t profile_add_location(struct profile *profile, const struct profile_location *location);
 uint32_t profile_add_labels(struct profile *profile, const struct pprof_label *labels, size_t count);
 /* Adds the values to those of an equal sample, if there is one. Sums stop at the ends of int64_t. */
-void profile_add_sample(struct profile *profile, const struct profile_sample *sample);
+uint32_t profile_add_sample(struct profile *profile, const struct profile_sample *sample);
 void profile_add_comment(struct profile *profile, const char *comment);
 
 /* The value of the first "key=value" comment, or NULL. */

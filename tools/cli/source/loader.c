@@ -35,6 +35,7 @@ bool loader_add(struct loader *loader, struct profile *profile, const struct lis
             (struct window){header->time_nanos, profile_sum(header->time_nanos, header->duration_nanos)});
     source->file_count++;
     source->raw_samples += profile_comment_number(profile, "raw_samples");
+    loader->lacks_raw_samples |= !profile_sole_comment(profile, "raw_samples");
     source->lost_samples += profile_comment_number(profile, "lost_samples");
     if (!file)
         source->rss_bytes += profile_comment_number(profile, "rss_bytes");
@@ -67,5 +68,7 @@ void loader_finish(struct loader *loader)
         if (has_time)
             covered_until = window.end_ns;
     }
+    if (loader->lacks_raw_samples)
+        loader->source->raw_samples = 0;
     free(loader->windows);
 }

@@ -15,6 +15,7 @@ struct loader {
     struct source *source;
     struct window *windows;
     size_t window_count;
+    bool lacks_raw_samples; /* some file does not state them */
 };
 
 /* Merges one profile and frees it. `file` is NULL unless it comes from a directory. On failure the error has

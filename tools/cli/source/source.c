@@ -9,6 +9,7 @@
 #include "tools/cli/net/fetch.h"
 #include "tools/cli/net/stop.h"
 #include "tools/cli/profile/read.h"
+#include "tools/cli/profile/write.h"
 #include "tools/cli/source/bundle_entry.h"
 #include "tools/cli/source/loader.h"
 
@@ -46,12 +47,21 @@ bool source_sample_is_inherited(const struct profile *profile, const struct prof
     return label && label->text && strcmp(label->text, "true") == 0;
 }
 
-static const char *chosen_kind(const struct source_options *options)
+const char *source_kind(const struct source_options *options)
 {
     const struct known_type *known = find_type(options->sample);
     if (options->kind)
         return strcmp(options->kind, "profile") == 0 ? "cpu" : options->kind;
     return known ? known->kind : "cpu";
+}
+
+struct source_name source_name(const char *source)
+{
+    struct source_name name;
+    char url[ENDPOINT_NAME_SIZE];
+    snprintf(name.text, sizeof name.text, "%s",
+             endpoint_is_url(source) ? endpoint_name(source, url) : file_input_name(source));
+    return name;
 }
 
 static void keep_reply(void *context, struct fetch_reply *reply)
@@ -102,23 +112,22 @@ static bool add_source(struct loader *loader, const char *path, struct error *er
     if (S_ISREG(status.st_mode) && extension && strcmp(extension, ".pftrace") == 0)
         return error_set(error, "%s: a trace, not a pprof profile; Perfetto opens it", path);
 
-    char public_name[ENDPOINT_NAME_SIZE];
     bool is_endpoint = endpoint_is_url(path) || S_ISSOCK(status.st_mode);
-    const char *name = is_endpoint ? endpoint_name(path, public_name) : file_input_name(path);
+    struct source_name name = source_name(path);
     struct blob data;
-    if (!(is_endpoint ? download(loader, path, name, &data, error) : file_read(path, &data, error)))
+    if (!(is_endpoint ? download(loader, path, name.text, &data, error) : file_read(path, &data, error)))
         return false;
     struct profile *profile = decode(loader, data, error);
     free(data.data);
     return (profile && loader_add(loader, profile, NULL, (struct merge_options){0}, error)) ||
-           error_prefix(error, name);
+           error_prefix(error, name.text);
 }
 
 bool source_load(char *const *names, size_t count, const struct source_options *options,
                  struct source *source, struct error *error)
 {
     *source = (struct source){0};
-    struct loader loader = {.options = options, .kind = chosen_kind(options), .source = source};
+    struct loader loader = {.options = options, .kind = source_kind(options), .source = source};
     bool loaded = count || error_set(error, "no source was given");
     for (size_t i = 0; loaded && i < count; i++) {
         progress_show("Reading %zu of %zu", i + 1, count);
@@ -143,7 +152,8 @@ int source_status(const struct source *source)
 
 const char *source_note(const struct source *source, size_t column)
 {
-    if (!source_type_is_live(source->profile->header.sample_types[column].type))
+    const struct pprof_header *header = &source->profile->header;
+    if (column >= header->sample_type_count || !source_type_is_live(header->sample_types[column].type))
         return NULL;
     if (source->adds_peaks)
         return "This adds up each run's own peak; they may have come at different times.";
@@ -151,4 +161,15 @@ const char *source_note(const struct source *source, size_t column)
         return source->run_count == 1 ? "The run has ended: this is what it left at its end."
                                       : "Every run has ended: this is what each left at its end.";
     return source->left_out_run_count ? "Only the runs that have not ended are counted." : NULL;
+}
+
+int source_write(struct source *source, const char *path)
+{
+    struct error error;
+    bool written = profile_write_file(source->profile, path, &error);
+    const char *note = source_note(source, source->profile->header.sample_type_count - 1);
+    if (written && note)
+        complain("%s", note);
+    profile_free(source->profile);
+    return written ? source_status(source) : error_report(&error);
 }

@@ -59,3 +59,15 @@ bool source_type_is_live(const char *sample_type);
 
 /* Whether the sample is live heap that a forked child has from its parent. */
 bool source_sample_is_inherited(const struct profile *profile, const struct profile_sample *sample);
+
+/* The kind that these options ask for. */
+const char *source_kind(const struct source_options *options);
+
+/* A source as messages may show it: a URL's user name and password are left out. */
+struct source_name {
+    char text[1024];
+};
+struct source_name source_name(const char *source);
+
+/* Writes the profile and frees it. Returns the exit status, having reported any error. */
+int source_write(struct source *source, const char *path);

@@ -1,0 +1,80 @@
+#include "tools/cli/report/evidence.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Files do not say which block rate they were taken at. The stated total corrects for another one. */
+#define USUAL_BLOCK_RATE_NS 100e3
+/* The stated total replaces the derived one when they differ by more than this share. */
+#define TOLERANCE 0.1
+
+static bool find_pair(const struct profile *profile, struct evidence_model *model, const char *count_type,
+                      const char *amount_type)
+{
+    struct error ignored;
+    return profile_column(profile, count_type, &model->count_column, &ignored) &&
+           profile_column(profile, amount_type, &model->amount_column, &ignored) &&
+           (model->column == model->count_column || model->column == model->amount_column);
+}
+
+static void choose_method(const struct profile *profile, struct evidence_model *model, uint64_t raw_samples)
+{
+    const struct pprof_header *header = &profile->header;
+    const struct pprof_value_type *type = &header->sample_types[model->column];
+    if (find_pair(profile, model, "alloc_objects", "alloc_space") ||
+        find_pair(profile, model, "inuse_objects", "inuse_space"))
+        model->method = EVIDENCE_HEAP;
+    else if (find_pair(profile, model, "contentions", "delay"))
+        model->method = raw_samples ? EVIDENCE_WAITS : EVIDENCE_TICKS;
+    else if (find_pair(profile, model, "samples", type->type) ||
+             find_pair(profile, model, "sample", type->type))
+        model->method = EVIDENCE_TICKS;
+    else if (strcmp(type->unit, "count") == 0)
+        model->method = EVIDENCE_EXACT;
+    else if (header->period > 0 && type->type == header->period_type.type &&
+             type->unit == header->period_type.unit)
+        model->method = EVIDENCE_PERIODS;
+}
+
+struct evidence_model evidence_model_for(const struct profile *profile, size_t column, uint64_t raw_samples)
+{
+    struct evidence_model model = {.column = column, .period = (double)profile->header.period, .scale = 1};
+    choose_method(profile, &model, raw_samples);
+    model.is_estimate = model.method == EVIDENCE_WAITS || (model.method == EVIDENCE_HEAP && model.period > 1);
+    if (!raw_samples || (model.method != EVIDENCE_TICKS && model.method != EVIDENCE_WAITS))
+        return model;
+    /* One tick stands for several periods when the rate is above the kernel's, or the profile was scaled. */
+    double derived = 0;
+    for (size_t i = 0; i < profile->sample_count; i++)
+        derived += evidence_of(&model, &profile->samples[i]).samples;
+    if (derived > 0 && fabs((double)raw_samples / derived - 1) > TOLERANCE) {
+        model.scale = (double)raw_samples / derived;
+        model.is_estimate = true;
+    }
+    return model;
+}
+
+struct evidence evidence_of(const struct evidence_model *model, const struct profile_sample *sample)
+{
+    double value = fabs((double)sample->values[model->column]);
+    if (model->method == EVIDENCE_NONE || model->method == EVIDENCE_EXACT || value == 0)
+        return (struct evidence){model->method == EVIDENCE_EXACT ? value : 0, 0};
+    double samples = value / model->period, missed = 1; /* the chance that one event is not sampled */
+    if (model->method != EVIDENCE_PERIODS) {
+        double count = fmax(1, fabs((double)sample->values[model->count_column]));
+        double amount = fabs((double)sample->values[model->amount_column]);
+        samples = count * model->scale;
+        if (model->method == EVIDENCE_WAITS) {
+            samples = fmin(count, fmax(1, amount / USUAL_BLOCK_RATE_NS) * model->scale);
+        } else if (model->method == EVIDENCE_HEAP) {
+            missed = model->period > 1 ? exp(-amount / count / model->period) : 0;
+            samples = fmax(1, count * (1 - missed));
+        }
+    }
+    return (struct evidence){samples, value * value / samples * missed};
+}
+
+double evidence_count(struct evidence evidence)
+{
+    return evidence.samples > 0 ? fmax(1, round(evidence.samples)) : 0;
+}

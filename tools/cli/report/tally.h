@@ -1,0 +1,28 @@
+/* A group's values by function. */
+#pragma once
+
+#include "tools/cli/report/selection.h"
+
+struct tally_share {
+    int64_t value;
+    struct evidence evidence;
+};
+
+struct tally_row {
+    uint32_t number; /* the name's, in the selection's frames */
+    const char *name;
+    struct tally_share flat; /* in the function itself */
+    struct tally_share cum;  /* with its callees; recursion counts once */
+    const char *file;        /* with `line`, where most of the flat value is; NULL if unknown */
+    int64_t line;
+};
+
+struct tally {
+    struct tally_row *rows; /* the caller's to free(); the heaviest first */
+    size_t count;
+};
+
+enum tally_order { TALLY_BY_FLAT, TALLY_BY_CUM };
+
+struct tally tally_group(const struct selection *selection, const struct selection_group *group,
+                         enum tally_order order);
