@@ -16,6 +16,7 @@
     X(fold)             \
     X(merge)            \
     X(diff)             \
+    X(leaks)            \
     X(symbolize)        \
                         \
     /* The viewer */    \

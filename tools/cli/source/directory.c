@@ -56,10 +56,19 @@ static bool add_or_skip(struct directory *directory, struct profile *profile, co
     return false;
 }
 
-static void count_run(struct source *source, bool has_ended)
+static bool has_ended(const struct directory *directory, const struct listed_file *file,
+                      const struct profile *profile)
+{
+    const struct source_options *options = directory->loader->options;
+    if (options->has_ended)
+        return options->has_ended(options->context, &directory->listing, file);
+    return run_has_ended(&directory->listing, file, profile);
+}
+
+static void count_run(struct source *source, bool is_over)
 {
     source->run_count++;
-    source->live_run_count += !has_ended;
+    source->live_run_count += !is_over;
 }
 
 static void add_windows(struct directory *directory, size_t first, size_t end)
@@ -71,7 +80,7 @@ static void add_windows(struct directory *directory, size_t first, size_t end)
         if (!profile)
             continue;
         if (!is_counted)
-            count_run(directory->loader->source, run_has_ended(&directory->listing, file, profile));
+            count_run(directory->loader->source, has_ended(directory, file, profile));
         is_counted = true;
         add_or_skip(directory, profile, file, (struct merge_options){0});
     }
@@ -103,7 +112,7 @@ static void survey_run(struct directory *directory, size_t first, size_t end)
             .parent_id = string_set_add(&directory->run_ids, parent ? parent : ""),
             .inherited = profile->sample_count ? inherited_total(profile) : 0,
             .rss_bytes = profile_comment_number(profile, "rss_bytes"),
-            .has_ended = run_has_ended(&directory->listing, file, profile),
+            .has_ended = has_ended(directory, file, profile),
         };
         ARRAY_APPEND(directory->runs, directory->run_count, run);
         profile_free(profile);

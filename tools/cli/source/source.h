@@ -15,6 +15,8 @@ struct source_options {
     bool label_pid;
     /* When set, only the directory's files for which it returns true exist. */
     bool (*wants_file)(void *context, const struct listed_file *file);
+    /* When set, it stands in for run_has_ended, to show a past moment. */
+    bool (*has_ended)(void *context, const struct listing *listing, const struct listed_file *file);
     void *context;
 };
 

@@ -1,0 +1,35 @@
+/* Follows every call site's live value through each run's dumps in a directory. */
+#pragma once
+
+#include "tools/cli/report/trend.h"
+
+/* Sums over the runs. */
+struct leak_site {
+    uint32_t stack;         /* a sample of the survey's `stacks` */
+    enum trend_shape shape; /* the most leak-like of the runs' */
+    double rate, growth, variance;
+    struct trend_point live; /* in the last dumps */
+    size_t growing_runs;
+    const char *program; /* where it is most leak-like */
+    pid_t pid;
+};
+
+struct leak_survey {
+    /* To be set first. */
+    const char *kind;
+    uint32_t depth; /* how many frames from the leaf make a site */
+
+    struct profile *stacks; /* its values mean nothing */
+    size_t column;
+    struct leak_site *sites;
+    size_t site_count;
+    size_t run_count, dump_count; /* those that were followed */
+    size_t short_run_count;       /* runs with too few dumps */
+    size_t skipped_count;         /* bad files, each reported on stderr */
+    double longest_seconds;
+    struct listing listing;
+};
+
+/* Fails when no run has enough dumps. Free the survey either way. */
+bool leak_survey_run(struct leak_survey *survey, const char *directory, struct error *error);
+void leak_survey_free(struct leak_survey *survey);
