@@ -6,15 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 #include "tools/cli/net/stop.h"
 
-#define PPROF_ROOT "/debug/pprof"
-
-enum {
-    DEFAULT_WINDOW_SECONDS = 30, /* Go's, for a window with no `seconds` */
-    MAX_WINDOW_SECONDS = 1000000 /* keeps the arithmetic on deadlines in range */
-};
+enum { MAX_WINDOW_SECONDS = 1000000 }; /* keeps the arithmetic on deadlines in range */
 
 bool endpoint_is_url(const char *source)
 {
@@ -23,8 +19,8 @@ bool endpoint_is_url(const char *source)
 
 void endpoint_route_for_kind(const char *kind, unsigned seconds, char route[ENDPOINT_ROUTE_SIZE])
 {
-    int length =
-        snprintf(route, ENDPOINT_ROUTE_SIZE, PPROF_ROOT "/%.64s", strcmp(kind, "cpu") ? kind : "profile");
+    int length = snprintf(route, ENDPOINT_ROUTE_SIZE, ENDPOINT_PPROF_ROOT "/%.64s",
+                          strcmp(kind, "cpu") ? kind : "profile");
     if (seconds)
         snprintf(route + length, ENDPOINT_ROUTE_SIZE - (size_t)length, "?seconds=%u", seconds);
 }
@@ -83,8 +79,8 @@ static bool apply_route(CURLU *url, const char *route)
     size_t length = strlen(path);
     length -= ends_with(path, length, "/");
     bool applied = true;
-    if (length == 0 || ends_with(path, length, PPROF_ROOT)) {
-        int prefix = length ? (int)(length - strlen(PPROF_ROOT)) : 0;
+    if (length == 0 || ends_with(path, length, ENDPOINT_PPROF_ROOT)) {
+        int prefix = length ? (int)(length - strlen(ENDPOINT_PPROF_ROOT)) : 0;
         char *joined = NULL;
         if (asprintf(&joined, "%.*s%.*s", prefix, path, (int)route_length, route) < 0)
             joined = NULL;
@@ -111,7 +107,7 @@ static int64_t window_of(CURLU *url)
     }
     if (seconds == 0 && path &&
         (ends_with(path, strlen(path), "/profile") || ends_with(path, strlen(path), "/wall")))
-        seconds = DEFAULT_WINDOW_SECONDS;
+        seconds = ENDPOINT_DEFAULT_SECONDS;
     curl_free(path);
     curl_free(query);
     return (int64_t)(seconds * (double)STOP_SECOND);
@@ -148,4 +144,23 @@ bool endpoint_resolve(const char *source, const char *route, struct endpoint *en
     curl_free(user);
     curl_url_cleanup(url);
     return endpoint->url != NULL;
+}
+
+bool endpoint_is_valid(const char *source)
+{
+    if (!endpoint_is_url(source)) {
+        struct stat status;
+        return (ends_with(source, strlen(source), ".sock") && !strstr(source, "://")) ||
+               (stat(source, &status) == 0 && S_ISSOCK(status.st_mode));
+    }
+    struct endpoint endpoint;
+    bool valid = endpoint_resolve(source, "/", &endpoint);
+    free(endpoint.url);
+    return valid;
+}
+
+unsigned endpoint_whole_seconds(int64_t nanoseconds)
+{
+    int64_t seconds = nanoseconds / STOP_SECOND + (nanoseconds % STOP_SECOND > 0);
+    return seconds < MAX_WINDOW_SECONDS ? (unsigned)seconds : MAX_WINDOW_SECONDS;
 }

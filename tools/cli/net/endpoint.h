@@ -5,9 +5,20 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { ENDPOINT_NAME_SIZE = 320, ENDPOINT_ROUTE_SIZE = 128 };
+#define ENDPOINT_PPROF_ROOT "/debug/pprof"
+
+enum {
+    ENDPOINT_NAME_SIZE = 320,
+    ENDPOINT_ROUTE_SIZE = 128,
+    ENDPOINT_DEFAULT_SECONDS = 30, /* Go's, for a window with no `seconds` */
+};
 
 bool endpoint_is_url(const char *source);
+/* Whether it is a well-formed URL, names a socket, or ends in .sock as one that has gone would. */
+bool endpoint_is_valid(const char *source);
+
+/* Rounded up, since the protocol has whole seconds alone. */
+unsigned endpoint_whole_seconds(int64_t nanoseconds);
 
 /* The route that gives a kind ("cpu", "heap", "allocs", ...) over `seconds`; 0 leaves that to the server. */
 void endpoint_route_for_kind(const char *kind, unsigned seconds, char route[ENDPOINT_ROUTE_SIZE]);

@@ -13,6 +13,8 @@
 #include <unistd.h>
 
 #include "base/settings.h"
+#include "tools/cli/common/memory.h"
+#include "tools/cli/common/terminal.h"
 #include "tools/cli/net/endpoint.h"
 #include "tools/cli/net/stop.h"
 
@@ -246,11 +248,15 @@ static void finish(struct fetch_batch *batch, struct transfer *transfer)
     TAILQ_INSERT_TAIL(&batch->finished, transfer, link);
 }
 
-static void cancel_running(struct fetch_batch *batch)
+static void cancel_running(struct fetch_batch *batch, bool posts_too)
 {
-    while (!TAILQ_EMPTY(&batch->running)) {
-        fail(&TAILQ_FIRST(&batch->running)->reply, "interrupted");
-        finish(batch, TAILQ_FIRST(&batch->running));
+    struct transfer *next;
+    for (struct transfer *transfer = TAILQ_FIRST(&batch->running); transfer; transfer = next) {
+        next = TAILQ_NEXT(transfer, link);
+        if (posts_too || !transfer->is_post) {
+            fail(&transfer->reply, "interrupted");
+            finish(batch, transfer);
+        }
     }
 }
 
@@ -273,42 +279,35 @@ struct fetch_batch *fetch_batch_new(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, initialise);
-    struct fetch_batch *batch = malloc(sizeof *batch);
-    if (!batch)
-        return NULL;
+    struct fetch_batch *batch = memory_zeroed(1, sizeof *batch);
     TAILQ_INIT(&batch->running);
     TAILQ_INIT(&batch->finished);
     batch->multi = curl_multi_init();
-    if (batch->multi)
-        return batch;
-    free(batch);
-    return NULL;
+    return batch;
 }
 
-bool fetch_batch_add(struct fetch_batch *batch, const struct fetch_request *request, fetch_done *done,
+void fetch_batch_add(struct fetch_batch *batch, const struct fetch_request *request, fetch_done *done,
                      void *context)
 {
-    struct transfer *transfer = malloc(sizeof *transfer);
-    CURL *easy = transfer ? curl_easy_init() : NULL;
-    if (!easy) {
-        free(transfer);
-        return false;
-    }
-    *transfer = (struct transfer){
-        .easy = easy, .socket_file = -1, .started = stop_clock(), .done = done, .context = context};
+    struct transfer *transfer = memory_zeroed(1, sizeof *transfer);
+    *transfer = (struct transfer){.easy = curl_easy_init(),
+                                  .socket_file = -1,
+                                  .started = stop_clock(),
+                                  .done = done,
+                                  .context = context};
     TAILQ_INSERT_TAIL(&batch->running, transfer, link);
     configure(transfer, request);
-    if (!transfer->reply.error[0] && curl_multi_add_handle(batch->multi, easy) != CURLM_OK)
-        fail(&transfer->reply, "out of memory");
+    /* libcurl's functions refuse a NULL handle, so this is where a failure to make one shows. */
+    if (!transfer->reply.error[0] && curl_multi_add_handle(batch->multi, transfer->easy) != CURLM_OK)
+        fail(&transfer->reply, "out of memory or descriptors");
     if (transfer->reply.error[0])
         finish(batch, transfer);
-    return true;
 }
 
 bool fetch_batch_step(struct fetch_batch *batch)
 {
     if (stop_requested())
-        cancel_running(batch);
+        cancel_running(batch, false);
     if (TAILQ_EMPTY(&batch->finished) && !TAILQ_EMPTY(&batch->running))
         curl_multi_poll(batch->multi, NULL, 0, STEP_MILLISECONDS, NULL);
     int count;
@@ -329,9 +328,7 @@ bool fetch_batch_step(struct fetch_batch *batch)
 
 void fetch_batch_free(struct fetch_batch *batch)
 {
-    if (!batch)
-        return;
-    cancel_running(batch);
+    cancel_running(batch, true);
     while (!TAILQ_EMPTY(&batch->finished))
         deliver_one(batch);
     curl_multi_cleanup(batch->multi);
@@ -345,12 +342,15 @@ static void keep_reply(void *context, struct fetch_reply *reply)
 
 bool fetch(const struct fetch_request *request, struct fetch_reply *reply)
 {
-    *reply = (struct fetch_reply){.error = "out of memory"};
     struct fetch_batch *batch = fetch_batch_new();
-    if (batch && fetch_batch_add(batch, request, keep_reply, reply)) {
-        while (fetch_batch_step(batch))
-            continue;
+    fetch_batch_add(batch, request, keep_reply, reply);
+    int64_t start = stop_clock();
+    while (fetch_batch_step(batch)) {
+        if (request->activity)
+            progress_show("%s for %d s", request->activity, (int)((stop_clock() - start) / STOP_SECOND));
     }
+    if (request->activity)
+        progress_clear();
     fetch_batch_free(batch);
     return reply->ok;
 }
@@ -359,5 +359,5 @@ bool fetch_kind(const char *source, const char *kind, unsigned seconds, struct f
 {
     char route[ENDPOINT_ROUTE_SIZE];
     endpoint_route_for_kind(kind, seconds, route);
-    return fetch(&(struct fetch_request){.source = source, .route = route}, reply);
+    return fetch(&(struct fetch_request){.source = source, .route = route, .activity = "Recording"}, reply);
 }

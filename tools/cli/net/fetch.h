@@ -1,7 +1,8 @@
 /* The HTTP client, for URLs and for a process's socket. Any thread may use it; a batch belongs to one.
  *
  * PROFSHIM_HTTP_TOKEN goes to the URL that was given and nowhere else: redirects are reported, not followed.
- * Sockets and loopback bypass proxies. Every transfer ends early once stop_requested(). */
+ * Sockets and loopback bypass proxies. Once stop_requested() a GET ends early; a POST goes on, since its
+ * sender must learn whether it arrived. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,9 +12,10 @@
 enum { FETCH_MAX_BYTES = 512 << 20, FETCH_DEFAULT_PATIENCE_SECONDS = 30, FETCH_ERROR_SIZE = 400 };
 
 struct fetch_request {
-    const char *source;  /* an http(s) URL, or the path of a socket, however long */
-    const char *route;   /* see endpoint_resolve */
-    int64_t patience_ns; /* allowed on top of the window that the URL asks for; 0 for the default */
+    const char *source;   /* an http(s) URL, or the path of a socket, however long */
+    const char *route;    /* see endpoint_resolve */
+    int64_t patience_ns;  /* allowed on top of the window that the URL asks for; 0 for the default */
+    const char *activity; /* when set, fetch() shows it as progress */
 
     /* With a body the request is a POST. It then carries `credentials` and never PROFSHIM_HTTP_TOKEN. */
     const void *body; /* must outlive the transfer */
@@ -45,10 +47,8 @@ struct fetch_batch;
  * being freed. */
 typedef void fetch_done(void *context, struct fetch_reply *reply);
 
-/* NULL when out of memory. */
 struct fetch_batch *fetch_batch_new(void);
-/* False, and `done` is never called, when out of memory. */
-bool fetch_batch_add(struct fetch_batch *batch, const struct fetch_request *request, fetch_done *done,
+void fetch_batch_add(struct fetch_batch *batch, const struct fetch_request *request, fetch_done *done,
                      void *context);
 /* Works for about a fifth of a second at most. False when nothing is left to do. */
 bool fetch_batch_step(struct fetch_batch *batch);

@@ -95,24 +95,10 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
     return request.result;
 }
 
-/* The settings' parser has no use for port 0, so it is shown port 1 instead. */
-static bool parse_address(const char *text, struct settings_address *address)
-{
-    const char *colon = strrchr(text, ':');
-    const char *port = colon ? colon + 1 : text;
-    if (strcmp(port, "0") != 0)
-        return settings_parse_address(text, address);
-    char other[128];
-    snprintf(other, sizeof other, "%.*s1", (int)(port - text), text);
-    bool valid = settings_parse_address(other, address);
-    address->port = 0;
-    return valid;
-}
-
 bool server_address_is_valid(const char *address)
 {
     struct settings_address parsed;
-    return parse_address(address, &parsed);
+    return settings_parse_address(address, &parsed);
 }
 
 /* Returns the listening socket and fills in the port, or -1 with errno set. */
@@ -150,7 +136,7 @@ static int listen_on(struct settings_address *address)
 static const char *start_daemon(struct server *server, const char *text)
 {
     struct settings_address address;
-    if (!parse_address(text, &address))
+    if (!settings_parse_address(text, &address))
         return "expected PORT, :PORT, HOST:PORT or [::1]:PORT";
     settings_parse(&server->settings, environ, NULL, NULL);
     if (!settings_access_may_listen(&server->settings, &address))

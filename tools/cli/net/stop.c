@@ -55,9 +55,19 @@ bool stop_sleep(int64_t nanoseconds)
     return false;
 }
 
-int64_t stop_clock(void)
+static int64_t read_clock(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return now.tv_sec * STOP_SECOND + now.tv_nsec;
+}
+
+int64_t stop_clock(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+int64_t stop_date(void)
+{
+    return read_clock(CLOCK_REALTIME);
 }

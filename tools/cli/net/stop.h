@@ -16,3 +16,5 @@ bool stop_sleep(int64_t nanoseconds);
 
 /* The monotonic clock, in nanoseconds. */
 int64_t stop_clock(void);
+/* The calendar clock, in nanoseconds since the epoch. */
+int64_t stop_date(void);

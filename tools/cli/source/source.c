@@ -7,7 +7,6 @@
 #include "tools/cli/common/terminal.h"
 #include "tools/cli/net/endpoint.h"
 #include "tools/cli/net/fetch.h"
-#include "tools/cli/net/stop.h"
 #include "tools/cli/profile/read.h"
 #include "tools/cli/profile/write.h"
 #include "tools/cli/source/bundle_entry.h"
@@ -64,27 +63,11 @@ struct source_name source_name(const char *source)
     return name;
 }
 
-static void keep_reply(void *context, struct fetch_reply *reply)
-{
-    *(struct fetch_reply *)context = *reply;
-}
-
 static bool download(const struct loader *loader, const char *address, const char *name, struct blob *data,
                      struct error *error)
 {
-    char route[ENDPOINT_ROUTE_SIZE];
-    int64_t window_ns = loader->options->window_ns;
-    endpoint_route_for_kind(loader->kind, (unsigned)(window_ns / STOP_SECOND + (window_ns % STOP_SECOND > 0)),
-                            route);
-    struct fetch_reply reply = {.error = "out of memory"};
-    struct fetch_batch *batch = fetch_batch_new();
-    int64_t start = stop_clock();
-    if (batch && fetch_batch_add(batch, &(struct fetch_request){.source = address, .route = route},
-                                 keep_reply, &reply))
-        while (fetch_batch_step(batch))
-            progress_show("Waiting for %s: %d s", name, (int)((stop_clock() - start) / STOP_SECOND));
-    if (batch)
-        fetch_batch_free(batch);
+    struct fetch_reply reply;
+    fetch_kind(address, loader->kind, endpoint_whole_seconds(loader->options->window_ns), &reply);
     *data = (struct blob){reply.data, reply.size};
     return reply.ok || error_set(error, "%s: %s", name, reply.error);
 }

@@ -1,0 +1,29 @@
+/* Asks all the processes that have a socket in an output directory the same thing, at once. */
+#pragma once
+
+#include "tools/cli/net/fetch.h"
+#include "tools/cli/net/server.h"
+#include "tools/cli/profile/profile.h"
+#include "tools/cli/source/listing.h"
+
+struct member {
+    const struct listed_socket *socket;
+    struct fetch_reply reply; /* `refused` when the socket is one that a dead process left */
+};
+
+struct members {
+    struct listing listing;
+    struct member *items;
+    size_t count;
+};
+
+/* Gives up when `client` leaves. On failure there is nothing to free. */
+bool members_ask(struct members *members, const char *directory, const char *route,
+                 const struct server_request *client, struct error *error);
+void members_free(struct members *members);
+
+/* The profile in a member's reply, or NULL. Unless the process is dead, the cause goes to stderr. */
+struct profile *members_take_profile(struct member *member);
+
+/* Says in the comments of `sum` that a live member's answer is not in it. */
+void members_note_missing(const struct member *member, struct profile *sum);
