@@ -13,6 +13,8 @@ file(GLOB sources CONFIGURE_DEPENDS */*.c)
 add_library(profshim_cli STATIC ${sources})
 target_link_libraries(profshim_cli PRIVATE profshim_options
   PUBLIC profshim_encoder profshim_settings PkgConfig::CLI_LIBRARIES ${IBERTY_ARCHIVE} Threads::Threads m)
+file(RELATIVE_PATH libdir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_property(SOURCE process/preload.c PROPERTY COMPILE_DEFINITIONS PROFSHIM_LIBDIR_FROM_BINDIR="${libdir}")
 include(${CMAKE_CURRENT_SOURCE_DIR}/view/embed.cmake OPTIONAL)
 
 add_executable(profshim main.c)

@@ -10,6 +10,9 @@
 /* clang-format off */
 #define EACH_COMMAND(X) \
     /* One process */   \
+    X(run)              \
+    X(snapshot)         \
+    X(stacks)           \
                         \
     /* Reading */       \
     X(top)              \
@@ -22,6 +25,10 @@
     /* The viewer */    \
                         \
     /* A fleet */       \
+    X(collect)          \
+    X(serve)            \
+    X(bundle)           \
+    X(push)             \
                         \
     /* End */
 /* clang-format on */

@@ -1,0 +1,117 @@
+#include "tools/cli/process/capture.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include "tools/cli/net/stop.h"
+#include "tools/cli/process/remote_arch.h"
+
+enum { ATTEMPTS_ASLEEP = 3 };
+
+static const int64_t stop_timeout_ns = 5 * STOP_SECOND;
+static const int64_t stop_poll_ns = STOP_MILLISECOND / 10;
+
+/* The line ends with sp and pc, unless it is "running". */
+static bool read_start(pid_t thread, struct remote_start *start)
+{
+    char *line = target_read_text(thread, "syscall");
+    char *pc = line ? strrchr(line, ' ') : NULL;
+    char *sp = pc ? memrchr(line, ' ', (size_t)(pc - line)) : NULL;
+    if (sp)
+        *start = (struct remote_start){strtoull(sp, NULL, 16), strtoull(pc, NULL, 16)};
+    free(line);
+    return sp && start->pc;
+}
+
+/* False unless the thread provably slept throughout. */
+static bool capture_asleep(struct remote_walker *walker, pid_t thread, struct remote_stack *stack)
+{
+    for (int attempt = 0; attempt < ATTEMPTS_ASLEEP; attempt++) {
+        struct target_status before, after;
+        struct remote_start start;
+        struct error error;
+        if (!target_read_status(thread, &before, &error) || !read_start(thread, &start))
+            break;
+        remote_walk(walker, thread, &start, stack);
+        if (read_start(thread, &start) && target_read_status(thread, &after, &error) &&
+            before.switches == after.switches)
+            return true;
+    }
+    stack->depth = 0;
+    stack->is_whole = false;
+    return false;
+}
+
+struct stopover {
+    struct remote_walker *walker;
+    pid_t thread;
+    struct remote_stack *stack;
+    struct error *error;
+    bool succeeded;
+};
+
+static bool wait_for_stop(pid_t thread, int *status, struct error *error)
+{
+    int64_t deadline = stop_clock() + stop_timeout_ns;
+    pid_t waited;
+    while ((waited = waitpid(thread, status, __WALL | WNOHANG)) == 0 && stop_clock() < deadline)
+        stop_sleep(stop_poll_ns);
+    if (waited == 0)
+        return error_set(error, "it is in a wait that cannot be interrupted");
+    return (waited > 0 && WIFSTOPPED(*status)) || error_set(error, "it has ended");
+}
+
+/* PTRACE_SEIZE sends no SIGSTOP, and leaves a stopped process stopped. */
+static bool capture_stopped(const struct stopover *stopover)
+{
+    pid_t thread = stopover->thread;
+    if (ptrace(PTRACE_SEIZE, thread, NULL, NULL) != 0 || ptrace(PTRACE_INTERRUPT, thread, NULL, NULL) != 0) {
+        int cause = errno;
+        struct target_status status;
+        if (target_read_status(thread, &status, stopover->error) && status.tracer)
+            return error_set(stopover->error, "process %d is tracing it", (int)status.tracer);
+        return error_set(stopover->error, "cannot stop it: %s", strerror(cause));
+    }
+    int status;
+    if (!wait_for_stop(thread, &status, stopover->error))
+        return false;
+    remote_walk(stopover->walker, thread, NULL, stopover->stack);
+    bool is_delivering_signal = status >> 16 == 0;
+    if (!is_delivering_signal && WSTOPSIG(status) == SIGTRAP)
+        remote_arch_resume_wait(thread);
+    ptrace(PTRACE_DETACH, thread, NULL, (void *)(intptr_t)(is_delivering_signal ? WSTOPSIG(status) : 0));
+    return true;
+}
+
+static void *be_tracer(void *context)
+{
+    struct stopover *stopover = context;
+    stopover->succeeded = capture_stopped(stopover);
+    return NULL;
+}
+
+bool capture_stack(struct remote_walker *walker, pid_t thread, struct remote_stack *stack,
+                   struct error *error)
+{
+    if (capture_asleep(walker, thread, stack) && !stack->lacked_register)
+        return true;
+    /* A thread that never stops cannot be detached, except by the end of its tracer: so that is a thread of
+     * its own. Ctrl-C and Ctrl-Z wait, or they could lose the target a signal or leave it frozen. */
+    struct stopover stopover = {walker, thread, stack, error, false};
+    sigset_t all, old;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &old);
+    pthread_t tracer;
+    int cause = pthread_create(&tracer, NULL, be_tracer, &stopover);
+    if (cause)
+        error_set(error, "cannot start a thread: %s", strerror(cause));
+    else
+        pthread_join(tracer, NULL);
+    pthread_sigmask(SIG_SETMASK, &old, NULL);
+    return stopover.succeeded;
+}

@@ -1,0 +1,11 @@
+/* Takes one thread's stack, disturbing it as little as can be.
+ *
+ * A sleeping thread is read as it lies. Only a running one, or one whose stack needs more registers than
+ * /proc shows, is stopped, alone, for the length of its walk. */
+#pragma once
+
+#include "tools/cli/process/remote_walk.h"
+
+/* False when the stack could not be had, or only its top: `stack` then holds what there is. */
+bool capture_stack(struct remote_walker *walker, pid_t thread, struct remote_stack *stack,
+                   struct error *error);

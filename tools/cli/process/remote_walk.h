@@ -1,0 +1,30 @@
+/* Walks another process's stacks with libunwind. One walker at a time, used by one thread at a time. */
+#pragma once
+
+#include "tools/cli/process/target.h"
+
+enum { REMOTE_MAX_FRAMES = 4096 };
+
+struct remote_stack {
+    /* Leaf first. Each lies within its instruction: 1 has been taken off return addresses. */
+    uint64_t addresses[REMOTE_MAX_FRAMES];
+    size_t depth;
+    bool is_whole;
+    bool lacked_register; /* the walk ended for want of one */
+};
+
+/* All that the kernel tells of a thread that is asleep. */
+struct remote_start {
+    uint64_t sp;
+    uint64_t pc;
+};
+
+struct remote_walker;
+
+/* `id` is any live thread of the process. `maps` must outlive the walker. */
+struct remote_walker *remote_walker_new(pid_t id, const struct target_maps *maps, struct error *error);
+void remote_walker_free(struct remote_walker *walker);
+
+/* With `start` NULL, the calling thread must hold `thread` stopped under ptrace. */
+void remote_walk(struct remote_walker *walker, pid_t thread, const struct remote_start *start,
+                 struct remote_stack *stack);

@@ -1,0 +1,138 @@
+#include "tools/cli/process/run_summary.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "tools/cli/common/terminal.h"
+#include "tools/cli/common/units.h"
+#include "tools/cli/profile/read.h"
+#include "tools/cli/report/summary.h"
+
+enum {
+    ROWS = 5,
+    /* The heap is "far below" RSS when it is under a quarter of it, by more than code and stacks explain. */
+    UNSEEN_FACTOR = 4,
+    UNSEEN_BYTES = 32 << 20,
+};
+
+static bool has_kind(const struct listing *listing, const char *kind)
+{
+    for (size_t i = 0; i < listing->file_count; i++) {
+        if (strcmp(listing->files[i].kind, kind) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void print_kind(struct lineage *lineage, const char *kind, const char *title)
+{
+    if (!has_kind(&lineage->listing, kind))
+        return;
+    struct source_options options = {.kind = kind, .wants_file = lineage_has_file, .context = lineage};
+    struct source source;
+    struct error error;
+    if (!source_load((char *[]){(char *)lineage->directory}, 1, &options, &source, &error)) {
+        error_report(&error);
+        return;
+    }
+    progress_clear();
+    fputc('\n', stderr);
+    if (!summary_print(stderr, title, &source, NULL, ROWS))
+        fprintf(stderr, "%s: none sampled\n", title);
+    profile_free(source.profile);
+}
+
+/* Memory that was resident, and the most of it that the heap profile can account for. */
+struct coverage {
+    const char *program;
+    int64_t resident;
+    int64_t seen;
+};
+
+static bool is_poor(struct coverage coverage)
+{
+    return coverage.resident - coverage.seen > UNSEEN_BYTES &&
+           coverage.seen < coverage.resident / UNSEEN_FACTOR;
+}
+
+static int64_t total_of(const struct profile *profile, const char *sample_type)
+{
+    size_t column;
+    struct error error;
+    return profile_column(profile, sample_type, &column, &error) ? profile_total(profile, column) : 0;
+}
+
+/* Compares each process's last live heap with its RSS then. A program that tidies up hides from that, so
+ * `peak` compares the highest RSS with all that any one process ever allocated. */
+static void measure_coverage(const struct listing *listing, struct coverage *worst, struct coverage *peak)
+{
+    const char *done_run = "";
+    for (size_t i = listing->file_count; i--;) {
+        const struct listed_file *file = &listing->files[i];
+        if (strcmp(file->kind, "heap") != 0 || strcmp(file->run, done_run) == 0)
+            continue;
+        done_run = file->run;
+        struct error error;
+        struct profile *profile = profile_read_file(file->path, &error);
+        if (!profile)
+            continue;
+        struct coverage own = {file->program, (int64_t)profile_comment_number(profile, "rss_bytes"),
+                               total_of(profile, "inuse_space")};
+        int64_t ever = profile_sum(total_of(profile, "alloc_space"), own.seen);
+        peak->seen = ever > peak->seen ? ever : peak->seen;
+        if (is_poor(own) && own.resident - own.seen > worst->resident - worst->seen)
+            *worst = own;
+        profile_free(profile);
+    }
+}
+
+static void warn_of_unseen_memory(const struct listing *listing, const struct child *child)
+{
+    struct coverage worst = {0};
+    struct coverage peak = {.resident = (int64_t)child->peak_rss_bytes};
+    measure_coverage(listing, &worst, &peak);
+    if (!worst.program && !is_poor(peak))
+        return;
+    fputc('\n', stderr);
+    if (worst.program)
+        complain("the live heap of %s (%s) is far below its RSS (%s)", worst.program,
+                 units_format((double)worst.seen, "bytes").text,
+                 units_format((double)worst.resident, "bytes").text);
+    else
+        complain("all the heap that was seen (%s) is far below the peak RSS (%s)",
+                 units_format((double)peak.seen, "bytes").text,
+                 units_format((double)peak.resident, "bytes").text);
+    fputs("  The rest may be mapped files, freed memory that the allocator keeps, or an\n"
+          "  allocator of the program's own, which --profiles heap,mmap shows.\n",
+          stderr);
+}
+
+static void print_whereabouts(const struct lineage *lineage)
+{
+    size_t count = lineage->listing.file_count;
+    fprintf(stderr, "\n%zu file%s in ", count, count == 1 ? "" : "s");
+    terminal_print(stderr, lineage->directory);
+    fputs(lineage->stranger_count ? ", beside those of earlier runs" : "", stderr);
+    fputs(". 'profshim top' and 'profshim view' read them.\n", stderr);
+}
+
+void run_summary_print(struct lineage *lineage, const struct child *child)
+{
+    lineage_settle(lineage, child->pid);
+    if (!lineage->listing.file_count) {
+        if (WIFSIGNALED(child->wait_status))
+            complain("no profiles are in %s: the program died (%s) first; --interval writes them as it runs",
+                     lineage->directory, strsignal(WTERMSIG(child->wait_status)));
+        else
+            complain("no profiles of this run are in %s", lineage->directory);
+        return;
+    }
+    print_kind(lineage, "cpu", "CPU");
+    print_kind(lineage, "heap", "Live heap");
+    print_kind(lineage, "block", "Waits");
+    if (has_kind(&lineage->listing, "heap"))
+        warn_of_unseen_memory(&lineage->listing, child);
+    progress_clear();
+    print_whereabouts(lineage);
+}

@@ -1,0 +1,261 @@
+/* profshim snapshot: makes a process write its files now. The steps are in base/snapshot_protocol.h. */
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "base/snapshot_protocol.h"
+#include "tools/cli/common/command.h"
+#include "tools/cli/common/terminal.h"
+#include "tools/cli/common/units.h"
+#include "tools/cli/net/stop.h"
+#include "tools/cli/process/target.h"
+
+extern const struct command snapshot_command;
+
+enum { DEFAULT_TIMEOUT_SECONDS = 30, REPEAT_MILLISECONDS = 500 };
+
+struct call {
+    pid_t pid;
+    pid_t thread; /* a live one, through which to look: an ended main thread shows no memory */
+    int pidfd;    /* -1 before Linux 5.3 */
+    uint32_t nonce;
+    int socket;
+};
+
+static bool has_marker(const struct target_maps *maps)
+{
+    static const char marker[] = "/memfd:" SNAPSHOT_MARKER;
+    for (size_t i = 0; i < maps->count; i++) {
+        if (strncmp(maps->items[i].name, marker, strlen(marker)) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool has_library(const struct target_maps *maps)
+{
+    for (size_t i = 0; i < maps->count; i++) {
+        if (strstr(maps->items[i].name, "/libprofshim.so"))
+            return true;
+    }
+    return false;
+}
+
+/* SIGPROF kills a process that does not expect it, so this comes right before every signal. */
+static bool check_recording(struct call *call, struct error *error)
+{
+    size_t count;
+    pid_t *threads = target_list_threads(call->pid, &count, error);
+    if (!threads)
+        return false;
+    call->thread = threads[0];
+    free(threads);
+    struct target_maps maps;
+    struct target_status status;
+    if (!target_read_maps(call->thread, &maps, error))
+        return false;
+    bool is_marked = has_marker(&maps);
+    bool is_loaded = has_library(&maps);
+    target_free_maps(&maps);
+    if (!is_marked && !is_loaded)
+        return error_set(error,
+                         "process %d does not run under profshim; 'profshim stacks %d' works without it",
+                         (int)call->pid, (int)call->pid);
+    if (!target_read_status(call->thread, &status, error))
+        return false;
+    if (!is_marked || !(status.caught >> (SIGPROF - 1) & 1))
+        return error_set(error,
+                         "profshim is loaded in process %d but is not recording it (see PROFSHIM_ONLY)",
+                         (int)call->pid);
+    return status.state != 'T' ||
+           error_set(error, "process %d is stopped, so it cannot answer", (int)call->pid);
+}
+
+static int open_pidfd(pid_t pid)
+{
+#ifdef SYS_pidfd_open
+    return (int)syscall(SYS_pidfd_open, pid, 0);
+#else
+    (void)pid;
+    return -1;
+#endif
+}
+
+static long queue_signal(const struct call *call, siginfo_t *info)
+{
+#ifdef SYS_pidfd_send_signal
+    if (call->pidfd >= 0)
+        return syscall(SYS_pidfd_send_signal, call->pidfd, SIGPROF, info, 0);
+#endif
+    return syscall(SYS_rt_sigqueueinfo, call->pid, SIGPROF, info);
+}
+
+static bool ring(struct call *call, struct error *error)
+{
+    siginfo_t info = {.si_signo = SIGPROF, .si_code = SI_QUEUE};
+    info.si_pid = getpid();
+    info.si_uid = getuid();
+    info.si_ptr = (void *)((uintptr_t)SNAPSHOT_COOKIE << 32 | call->nonce);
+    return check_recording(call, error) &&
+           (queue_signal(call, &info) == 0 ||
+            error_set(error, "cannot signal process %d: %s", (int)call->pid, strerror(errno)));
+}
+
+static bool enter_namespace(pid_t thread, const char *type)
+{
+    char *path = memory_format("/proc/%d/ns/%s", (int)thread, type);
+    int namespace = open(path, O_RDONLY | O_CLOEXEC);
+    free(path);
+    if (namespace < 0)
+        return false;
+    bool entered = setns(namespace, 0) == 0;
+    close(namespace);
+    return entered;
+}
+
+/* Abstract sockets belong to a network namespace. The owner of a rootless container gets in by way of its
+ * user namespace. */
+static bool share_network(pid_t thread)
+{
+    return !target_has_other_namespace(thread, "net") || enter_namespace(thread, "net") ||
+           (enter_namespace(thread, "user") && enter_namespace(thread, "net"));
+}
+
+static bool open_socket(struct call *call, struct error *error)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    int length =
+        snprintf(address.sun_path + 1, sizeof address.sun_path - 1, SNAPSHOT_SOCKET_FORMAT, call->nonce);
+    socklen_t size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
+    call->socket = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    return (call->socket >= 0 &&
+            setsockopt(call->socket, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) == 0 &&
+            bind(call->socket, (struct sockaddr *)&address, size) == 0) ||
+           error_set(error, "cannot make a socket for the answer: %s", strerror(errno));
+}
+
+/* The answer's size, or -1. Anybody may write to an abstract socket, so other senders are passed over. */
+static ssize_t receive(const struct call *call, void *answer)
+{
+    union {
+        struct cmsghdr header;
+        char space[CMSG_SPACE(sizeof(struct ucred))];
+    } control;
+    struct iovec part = {answer, SNAPSHOT_REPLY_MAX};
+    struct msghdr message = {
+        .msg_iov = &part, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
+    ssize_t size = recvmsg(call->socket, &message, 0);
+    struct cmsghdr *header = size >= 0 ? CMSG_FIRSTHDR(&message) : NULL;
+    struct ucred sender = {0};
+    if (header && header->cmsg_type == SCM_CREDENTIALS)
+        memcpy(&sender, CMSG_DATA(header), sizeof sender);
+    return sender.pid == call->pid ? size : -1;
+}
+
+static ssize_t ask(struct call *call, int64_t timeout_ns, char *answer, struct error *error)
+{
+    int64_t start = stop_clock();
+    int64_t next_ring = start;
+    while (stop_clock() - start < timeout_ns) {
+        bool is_there = true;
+        if (stop_clock() >= next_ring) {
+            is_there = ring(call, error);
+            next_ring = stop_clock() + REPEAT_MILLISECONDS * STOP_MILLISECOND;
+        }
+        poll(&(struct pollfd){.fd = call->socket, .events = POLLIN}, 1, is_there ? REPEAT_MILLISECONDS : 0);
+        ssize_t size = receive(call, answer);
+        if (size >= 0 || !is_there)
+            return size;
+        progress_show("Waiting for process %d", (int)call->pid);
+    }
+    error_set(error, "process %d did not answer in %s; it may still write its files", (int)call->pid,
+              units_format((double)timeout_ns, "nanoseconds").text);
+    return -1;
+}
+
+static int print_answer(const struct call *call, const char *answer, size_t size)
+{
+    size_t files = 0;
+    size_t errors = 0;
+    progress_clear();
+    for (const char *entry = answer; entry < answer + size; entry += strlen(entry) + 1) {
+        if (*entry == SNAPSHOT_REPLY_FILE) {
+            char *path = target_reach_path(call->thread, entry + 1);
+            terminal_print(stdout, path);
+            putchar('\n');
+            free(path);
+            files++;
+        } else if (*entry == SNAPSHOT_REPLY_ERROR) {
+            complain("process %d: %s", (int)call->pid, entry + 1);
+            errors++;
+        }
+    }
+    if (!files && !errors)
+        complain("process %d wrote no files", (int)call->pid);
+    if (!files)
+        return STATUS_FAILED;
+    return errors ? STATUS_PARTIAL : STATUS_DONE;
+}
+
+static int snapshot(struct call *call, int64_t timeout_ns)
+{
+    struct error error;
+    if (!check_recording(call, &error))
+        return error_report(&error);
+    if (!share_network(call->thread)) {
+        if (!ring(call, &error))
+            return error_report(&error);
+        complain("process %d was asked to write its files, but from its network namespace only root can hear "
+                 "their names: look in its PROFSHIM_DIR",
+                 (int)call->pid);
+        return STATUS_PARTIAL;
+    }
+    if (!open_socket(call, &error))
+        return error_report(&error);
+    static char answer[SNAPSHOT_REPLY_MAX + 1];
+    ssize_t size = ask(call, timeout_ns, answer, &error);
+    return size < 0 ? error_report(&error) : print_answer(call, answer, (size_t)size);
+}
+
+static int run_snapshot(int argc, char **argv)
+{
+    int64_t timeout_ns = 0;
+    const struct flag flags[] = {
+        {"timeout", "DURATION", "How long to wait for the files (default 30s)", .duration_ns = &timeout_ns},
+        {0}};
+    const char *operand = command_parse(&snapshot_command, flags, argc, argv).items[0];
+    pid_t id;
+    struct target_status status;
+    struct error error;
+    if (!target_parse_pid(operand, &id))
+        return command_usage_error(&snapshot_command, "'%s' is not a process id", operand);
+    if (!target_read_status(id, &status, &error))
+        return error_report(&error);
+    /* Opened before the checks, so that a process that takes over the pid after them gets no signal. */
+    struct call call = {.pid = status.process, .pidfd = open_pidfd(status.process), .socket = -1};
+    if (getrandom(&call.nonce, sizeof call.nonce, GRND_NONBLOCK) < 0)
+        call.nonce = (uint32_t)stop_clock();
+    call.nonce |= 1; /* zero is what a shim that has seen none remembers */
+    return snapshot(&call, timeout_ns ? timeout_ns : DEFAULT_TIMEOUT_SECONDS * STOP_SECOND);
+}
+
+const struct command snapshot_command = {
+    .name = "snapshot",
+    .operands = "PID",
+    .summary = "Make a process write its profiles now, and print their paths",
+    .description = "It works even where the program uses SIGUSR2 itself, as nginx and the JVM do.\n"
+                   "A process that profshim is not recording is never signalled.\n",
+    .example = "profshim snapshot $(cat /run/nginx.pid)\n",
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = run_snapshot,
+};

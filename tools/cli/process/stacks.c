@@ -1,0 +1,173 @@
+/* profshim stacks: every thread's stack, of any process. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tools/cli/common/command.h"
+#include "tools/cli/common/terminal.h"
+#include "tools/cli/process/capture.h"
+#include "tools/cli/process/remote_locator.h"
+#include "tools/cli/profile/frames.h"
+#include "tools/cli/profile/symbolize.h"
+
+extern const struct command stacks_command;
+
+enum { FRAME_INDENT = 8 };
+
+struct thread_report {
+    char *heading;
+    uint32_t *locations;
+    uint32_t depth;
+    bool is_whole;
+};
+
+struct survey {
+    struct remote_walker *walker;
+    struct remote_locator locator;
+    struct thread_report *reports;
+    size_t report_count;
+    size_t failure_count;
+};
+
+static const char *describe_state(char state)
+{
+    switch (state) {
+    case 'R':
+        return "running";
+    case 'D':
+        return "in an uninterruptible wait";
+    case 'T':
+    case 't':
+        return "stopped";
+    default:
+        return "sleeping";
+    }
+}
+
+static char *make_heading(pid_t thread, char state)
+{
+    char *name = target_read_text(thread, "comm");
+    int length = name && *name ? (int)strlen(name) - 1 : 0; /* without the newline */
+    char *heading =
+        memory_format("Thread %d \"%.*s\", %s", (int)thread, length, name ? name : "", describe_state(state));
+    free(name);
+    return heading;
+}
+
+/* A thread that ends meanwhile is passed over. */
+static void survey_thread(struct survey *survey, pid_t thread)
+{
+    static struct remote_stack stack;
+    struct target_status status;
+    struct error error;
+    if (!target_read_status(thread, &status, &error))
+        return;
+    struct thread_report report = {.heading = make_heading(thread, status.state)};
+    if (!capture_stack(survey->walker, thread, &stack, &error)) {
+        if (!target_read_status(thread, &status, &(struct error){0}) || strchr("ZX", status.state)) {
+            free(report.heading);
+            return;
+        }
+        complain("thread %d: %s", (int)thread, error.message);
+        survey->failure_count++;
+    }
+    report.is_whole = stack.is_whole;
+    report.locations = memory_zeroed(stack.depth, sizeof *report.locations);
+    for (; report.depth < stack.depth; report.depth++)
+        report.locations[report.depth] = remote_locator_add(&survey->locator, stack.addresses[report.depth]);
+    ARRAY_APPEND(survey->reports, survey->report_count, report);
+}
+
+static void print_report(const struct thread_report *report, struct frames *frames)
+{
+    size_t columns = terminal_columns(stdout);
+    size_t count;
+    const struct frame *stack = frames_of(
+        frames, &(struct profile_sample){.locations = report->locations, .depth = report->depth}, &count);
+    terminal_print(stdout, report->heading);
+    putchar('\n');
+    for (size_t i = 0; i < count; i++) {
+        printf("  #%-4zu ", i);
+        terminal_print_fitted(stdout, frames_name(frames, stack[i].name),
+                              columns > FRAME_INDENT ? columns - FRAME_INDENT : columns);
+        putchar('\n');
+    }
+    if (!report->is_whole)
+        printf("%*s[truncated]\n", FRAME_INDENT, "");
+}
+
+static int print_survey(struct survey *survey, pid_t pid)
+{
+    profile_symbolize(survey->locator.profile, NULL);
+    struct frames *frames = frames_new(survey->locator.profile, &(struct frames_options){.with_lines = true});
+    progress_clear();
+    size_t frame_count = 0;
+    for (size_t i = 0; i < survey->report_count; i++) {
+        if (i)
+            putchar('\n');
+        print_report(&survey->reports[i], frames);
+        frame_count += survey->reports[i].depth;
+        free(survey->reports[i].heading);
+        free(survey->reports[i].locations);
+    }
+    frames_free(frames);
+    if (frame_count)
+        return survey->failure_count ? STATUS_PARTIAL : STATUS_DONE;
+    complain("no stack of process %d could be read", (int)pid);
+    return STATUS_FAILED;
+}
+
+static int print_stacks(pid_t pid, const pid_t *threads, size_t count, const struct target_maps *maps)
+{
+    struct error error;
+    if (!maps->count) {
+        complain("process %d is the kernel's, and has no stacks of its own", (int)pid);
+        return STATUS_FAILED;
+    }
+    struct survey survey = {.walker = remote_walker_new(threads[0], maps, &error)};
+    if (!survey.walker)
+        return error_report(&error);
+    survey.locator = remote_locator_new(threads[0], maps);
+    for (size_t i = 0; i < count; i++) {
+        progress_show("Reading thread %zu of %zu", i + 1, count);
+        survey_thread(&survey, threads[i]);
+    }
+    remote_walker_free(survey.walker);
+    int status = print_survey(&survey, pid);
+    remote_locator_free(&survey.locator);
+    free(survey.reports);
+    return status;
+}
+
+static int run_stacks(int argc, char **argv)
+{
+    const char *operand = command_parse(&stacks_command, (struct flag[]){{0}}, argc, argv).items[0];
+    pid_t pid;
+    if (!target_parse_pid(operand, &pid))
+        return command_usage_error(&stacks_command, "'%s' is not a process id", operand);
+    struct error error;
+    struct target_maps maps;
+    size_t count;
+    pid_t *threads = target_list_threads(pid, &count, &error);
+    int status;
+    if (threads && target_read_maps(threads[0], &maps, &error)) {
+        status = print_stacks(pid, threads, count, &maps);
+        target_free_maps(&maps);
+    } else {
+        status = error_report(&error);
+    }
+    free(threads);
+    return status;
+}
+
+const struct command stacks_command = {
+    .name = "stacks",
+    .operands = "PID",
+    .summary = "Print every thread's stack of any process, shim or no shim",
+    .description = "It needs the rights of a debugger. Most sleeping threads are read as they lie;\n"
+                   "the others are stopped one at a time, for a moment.\n",
+    .example = "profshim stacks $(pidof redis-server)\n",
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = run_stacks,
+};

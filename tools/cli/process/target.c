@@ -1,0 +1,164 @@
+#include "tools/cli/process/target.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+struct proc_path {
+    char text[64];
+};
+
+static struct proc_path proc_path(pid_t id, const char *name)
+{
+    struct proc_path path;
+    snprintf(path.text, sizeof path.text, "/proc/%d/%.32s", (int)id, name);
+    return path;
+}
+
+static bool explain(pid_t id, int cause, struct error *error)
+{
+    if (cause == ENOENT || cause == ESRCH)
+        return error_set(error, "there is no process %d", (int)id);
+    return error_set(error, "cannot look into process %d: %s%s", (int)id, strerror(cause),
+                     cause == EACCES || cause == EPERM ? " (try as its user, or as root)" : "");
+}
+
+bool target_parse_pid(const char *text, pid_t *pid)
+{
+    char *end;
+    long value = strtol(text, &end, 10);
+    *pid = (pid_t)value;
+    return isdigit((unsigned char)*text) && !*end && value > 0 && value <= INT_MAX;
+}
+
+char *target_read_text(pid_t id, const char *name)
+{
+    FILE *file = fopen(proc_path(id, name).text, "re");
+    if (!file)
+        return NULL;
+    char *text = NULL;
+    size_t capacity = 0;
+    if (getdelim(&text, &capacity, '\0', file) < 0) {
+        free(text);
+        text = ferror(file) ? NULL : memory_zeroed(1, 1);
+    }
+    int cause = errno;
+    fclose(file);
+    errno = cause;
+    return text;
+}
+
+static const char *field(const char *status, const char *heading)
+{
+    const char *at = strstr(status, heading);
+    return at ? at + strlen(heading) : "0";
+}
+
+bool target_read_status(pid_t id, struct target_status *status, struct error *error)
+{
+    char *text = target_read_text(id, "status");
+    if (!text)
+        return explain(id, errno, error);
+    *status = (struct target_status){
+        .process = atoi(field(text, "\nTgid:\t")),
+        .tracer = atoi(field(text, "\nTracerPid:\t")),
+        .state = *field(text, "\nState:\t"),
+        .caught = strtoull(field(text, "\nSigCgt:\t"), NULL, 16),
+        .switches = strtoull(field(text, "\nvoluntary_ctxt_switches:\t"), NULL, 10) +
+                    strtoull(field(text, "\nnonvoluntary_ctxt_switches:\t"), NULL, 10),
+    };
+    free(text);
+    return true;
+}
+
+bool target_read_maps(pid_t id, struct target_maps *maps, struct error *error)
+{
+    *maps = (struct target_maps){.text = target_read_text(id, "maps")};
+    if (!maps->text)
+        return explain(id, errno, error);
+    char *rest = maps->text;
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        unsigned long long start, limit, offset;
+        char rights[5];
+        int name_at = 0;
+        if (sscanf(line, "%llx-%llx %4s %llx %*s %*s %n", &start, &limit, rights, &offset, &name_at) == 4 &&
+            name_at)
+            ARRAY_APPEND(maps->items, maps->count,
+                         (struct target_mapping){start, limit, offset, rights[2] == 'x', line + name_at});
+    }
+    return true;
+}
+
+void target_free_maps(struct target_maps *maps)
+{
+    free(maps->items);
+    free(maps->text);
+}
+
+static int compare_with_mapping(const void *key, const void *item)
+{
+    uint64_t address = *(const uint64_t *)key;
+    const struct target_mapping *mapping = item;
+    return address < mapping->start ? -1 : address >= mapping->limit;
+}
+
+const struct target_mapping *target_find_mapping(const struct target_maps *maps, uint64_t address)
+{
+    return maps->count
+               ? bsearch(&address, maps->items, maps->count, sizeof *maps->items, compare_with_mapping)
+               : NULL;
+}
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+bool target_has_other_namespace(pid_t id, const char *type)
+{
+    char *our_path = memory_format("/proc/self/ns/%s", type);
+    char *its_path = memory_format("/proc/%d/ns/%s", (int)id, type);
+    struct stat ours, its;
+    bool differs = stat(our_path, &ours) == 0 && stat(its_path, &its) == 0 && !is_same_file(&ours, &its);
+    free(its_path);
+    free(our_path);
+    return differs;
+}
+
+char *target_reach_path(pid_t id, const char *path)
+{
+    char *through_root = memory_format("%s%s", proc_path(id, "root").text, path);
+    struct stat ours, its;
+    if (*path == '/' && stat(through_root, &its) == 0 &&
+        (stat(path, &ours) != 0 || !is_same_file(&ours, &its)))
+        return through_root;
+    free(through_root);
+    return memory_format("%s", path);
+}
+
+pid_t *target_list_threads(pid_t pid, size_t *count, struct error *error)
+{
+    *count = 0;
+    DIR *directory = opendir(proc_path(pid, "task").text);
+    if (!directory) {
+        explain(pid, errno, error);
+        return NULL;
+    }
+    pid_t *threads = NULL;
+    for (struct dirent *entry; (entry = readdir(directory));) {
+        pid_t thread;
+        struct target_status status;
+        if (target_parse_pid(entry->d_name, &thread) && target_read_status(thread, &status, error) &&
+            status.state != 'Z' && status.state != 'X')
+            ARRAY_APPEND(threads, *count, thread);
+    }
+    closedir(directory);
+    if (!threads)
+        error_set(error, "process %d has ended", (int)pid);
+    return threads;
+}

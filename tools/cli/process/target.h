@@ -1,0 +1,49 @@
+/* Another process, as /proc shows it. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "tools/cli/common/error.h"
+#include "tools/cli/common/memory.h"
+
+struct target_status {
+    pid_t process; /* of a thread, the process that it belongs to */
+    pid_t tracer;
+    char state;        /* R, S, D, T, t, Z, ... */
+    uint64_t caught;   /* signals with a handler: bit N-1 for signal N */
+    uint64_t switches; /* grows whenever the thread leaves the CPU */
+};
+
+struct target_mapping {
+    uint64_t start;
+    uint64_t limit;
+    uint64_t offset;
+    bool is_executable;
+    const char *name; /* "" when it has none */
+};
+
+struct target_maps {
+    struct target_mapping *items; /* by address */
+    size_t count;
+    char *text;
+};
+
+/* A positive number and nothing else. */
+bool target_parse_pid(const char *text, pid_t *pid);
+
+/* These take a process's id or any thread's. */
+bool target_read_status(pid_t id, struct target_status *status, struct error *error);
+bool target_read_maps(pid_t id, struct target_maps *maps, struct error *error);
+void target_free_maps(struct target_maps *maps);
+/* NULL when nothing is mapped there. */
+const struct target_mapping *target_find_mapping(const struct target_maps *maps, uint64_t address);
+/* /proc/ID/NAME, to free(); NULL with errno set. */
+char *target_read_text(pid_t id, const char *name);
+/* Whether its namespace of this type ("net", "mnt") is known to differ from ours. */
+bool target_has_other_namespace(pid_t id, const char *type);
+/* A path by which we reach the file that it calls `path`, to free(). */
+char *target_reach_path(pid_t id, const char *path);
+
+/* The threads that have not ended, in the order of their creation, to free(). The main one may be absent. */
+pid_t *target_list_threads(pid_t pid, size_t *count, struct error *error);
