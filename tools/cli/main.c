@@ -23,6 +23,7 @@
     X(symbolize)        \
                         \
     /* The viewer */    \
+    X(view)             \
                         \
     /* A fleet */       \
     X(collect)          \

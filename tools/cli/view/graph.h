@@ -1,0 +1,65 @@
+/* What a flame graph is drawn from: the distinct stacks of function names in a profile, or in two that are
+ * compared. The names and the sums are those of `profshim top`. */
+#pragma once
+
+#include <jansson.h>
+
+#include "tools/cli/source/source.h"
+
+enum graph_comparison {
+    GRAPH_ALONE,
+    GRAPH_SPAN, /* the base is the same cumulative profile, earlier */
+    GRAPH_BASE, /* the base is another profile */
+};
+
+struct graph_column {
+    const char *type;
+    const char *unit;
+    const char *note; /* or NULL */
+};
+
+/* Strings are the profiles' own bytes: pass them through graph_text or terminal_escape. */
+struct graph {
+    struct string_set names;
+    struct string_set modules; /* the first is "", for unknown */
+    uint32_t *module_of;       /* by name */
+
+    uint32_t *frames; /* every stack's names, root first */
+    size_t frame_count;
+    uint32_t *stack_start; /* stack_count + 1 positions in `frames` */
+    size_t stack_count;
+
+    struct graph_column *columns;
+    size_t column_count;
+    size_t default_column;
+
+    /* By sample. The base's come first, with their own signs. */
+    uint32_t *stack_of;
+    uint32_t *label_set_of;
+    double *values; /* column_count each */
+    size_t sample_count;
+    size_t base_count;
+    json_t *label_sets; /* arrays of [key, value] */
+
+    enum graph_comparison comparison;
+    int64_t elapsed_ns;
+    json_t *notes;
+
+    /* Private. */
+    struct hash_index stack_index;
+    struct string_set label_set_texts;
+    struct string_set strings;
+};
+
+/* `base` is NULL when alone. NULL when the two have no sample type in common. The graph keeps nothing of
+ * either.
+ */
+struct graph *graph_new(const struct source *shown, const struct source *base,
+                        enum graph_comparison comparison, struct error *error);
+/* Takes NULL too. */
+void graph_free(struct graph *graph);
+
+/* A JSON string of any bytes, escaped as they are on a terminal. */
+json_t *graph_text(const char *text);
+/* An array of them. */
+json_t *graph_texts(const struct string_set *set);

@@ -1,0 +1,158 @@
+#include "tools/cli/view/live.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/cli/common/file.h"
+#include "tools/cli/net/endpoint.h"
+#include "tools/cli/net/fetch.h"
+#include "tools/cli/net/stop.h"
+#include "tools/cli/profile/merge.h"
+#include "tools/cli/profile/read.h"
+#include "tools/cli/view/graph.h"
+
+enum { SHIM = 1, GO = 2, BUSY_ATTEMPTS = 5 };
+
+/* On top of the window. A stopped program should not keep the page in the dark for long. */
+#define PATIENCE_NS (10 * STOP_SECOND)
+
+static const struct live_kind {
+    const char *name;
+    unsigned servers;
+    bool is_window;
+} kinds[] = {
+    {"cpu", SHIM | GO, true},    {"heap", SHIM | GO, false},
+    {"allocs", SHIM | GO, true}, {"block", SHIM | GO, true},
+    {"mutex", SHIM | GO, true},  {"threads", SHIM, false},
+    {"goroutine", GO, false},    {"threadcreate", SHIM | GO, false},
+    {"peak", SHIM, false},       {"mmap", SHIM, false},
+    {"wall", SHIM, true},
+};
+static const struct live_kind *const kinds_end = kinds + sizeof kinds / sizeof *kinds;
+
+static const struct live_kind *find_kind(const char *name)
+{
+    for (const struct live_kind *kind = kinds; kind < kinds_end; kind++)
+        if (strcmp(kind->name, name) == 0)
+            return kind;
+    return NULL;
+}
+
+/* A program's own named profiles are snapshots. */
+static bool is_window(const char *name)
+{
+    const struct live_kind *kind = find_kind(name);
+    return kind && kind->is_window;
+}
+
+bool live_open(struct live *live, const char *address, struct error *error)
+{
+    static const char probe[] = "/debug/pprof/-";
+    *live = (struct live){.address = address};
+    struct endpoint endpoint;
+    if (!endpoint_resolve(address, probe, &endpoint))
+        return error_set(error, "%s: not a valid URL", source_name(address).text);
+    live->has_own_seconds = strstr(endpoint.url, "seconds=") != NULL;
+    endpoint.url[strcspn(endpoint.url, "?#")] = '\0';
+    const char *last = file_base_name(endpoint.url);
+    if (strcmp(last, file_base_name(probe)) != 0)
+        live->own_kind = memory_format("%s", strcmp(last, "profile") == 0 ? "cpu" : last);
+    free(endpoint.url);
+    return true;
+}
+
+void live_close(struct live *live)
+{
+    for (size_t i = 0; i < LIVE_BASELINES; i++)
+        profile_free(live->baselines[i].source.profile);
+    free(live->own_kind);
+}
+
+static void keep_reply(void *context, struct fetch_reply *reply)
+{
+    *(struct fetch_reply *)context = *reply;
+}
+
+static void fetch_while_wanted(const struct fetch_request *request, const struct query *query,
+                               struct fetch_reply *reply)
+{
+    *reply = (struct fetch_reply){.error = "out of memory"};
+    struct fetch_batch *batch = fetch_batch_new();
+    if (batch && fetch_batch_add(batch, request, keep_reply, reply))
+        while (fetch_batch_step(batch) && !server_request_is_abandoned(query->request))
+            continue;
+    fetch_batch_free(batch);
+}
+
+bool live_fetch(const struct live *live, const struct query *query, struct source *source,
+                struct error *error)
+{
+    char route[ENDPOINT_ROUTE_SIZE];
+    endpoint_route_for_kind(query->kind, is_window(query->kind) ? query->seconds : 0, route);
+    struct fetch_request request = {.source = live->address, .route = route, .patience_ns = PATIENCE_NS};
+    struct fetch_reply reply;
+    /* Go records one CPU window at a time, and takes a moment to drop the one that the page just gave up. */
+    int attempts = BUSY_ATTEMPTS;
+    do
+        fetch_while_wanted(&request, query, &reply);
+    while (strstr(reply.error, "already in use") && --attempts && stop_sleep(250 * STOP_MILLISECOND));
+
+    *source = (struct source){.file_count = 1};
+    if (reply.ok)
+        source->profile = profile_read(reply.data, reply.size, error);
+    else
+        error_set(error, "%s", reply.error);
+    free(reply.data);
+    if (!source->profile)
+        return error_prefix(error, source_name(live->address).text);
+    struct pprof_header *header = &source->profile->header;
+    if (strcmp(query->kind, "allocs") == 0)
+        header->default_sample_type = profile_string(source->profile, "alloc_space");
+    source->elapsed_ns = live_can_grow(live, query->kind) ? 0 : header->duration_nanos;
+    source->lost_samples = profile_comment_number(source->profile, "lost_samples");
+    return true;
+}
+
+static bool is_same_run(const struct profile *one, const struct profile *other)
+{
+    const char *a = profile_comment(one, "run"), *b = profile_comment(other, "run");
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+const struct source *live_baseline(struct live *live, const struct query *query, const struct source *now)
+{
+    if (!query->growth || !live_can_grow(live, query->kind))
+        return NULL;
+    struct live_baseline *baseline = NULL;
+    for (size_t i = 0; i < LIVE_BASELINES; i++)
+        if (live->baselines[i].name == query->growth && live->baselines[i].kind == find_kind(query->kind))
+            baseline = &live->baselines[i];
+    if (baseline && is_same_run(baseline->source.profile, now->profile))
+        return &baseline->source;
+    if (!baseline)
+        baseline = &live->baselines[live->baseline_count++ % LIVE_BASELINES];
+    profile_free(baseline->source.profile);
+    *baseline = (struct live_baseline){query->growth, find_kind(query->kind), {0}};
+    profile_merge(&baseline->source.profile, now->profile, NULL, &(struct error){0});
+    return &baseline->source;
+}
+
+json_t *live_kinds(const struct live *live, const struct profile *profile)
+{
+    unsigned servers = !profile ? SHIM | GO : profile_comment(profile, "profshim") ? SHIM : GO;
+    json_t *names = json_array();
+    for (const struct live_kind *kind = kinds; !live->own_kind && kind < kinds_end; kind++)
+        if ((kind->servers & servers) == servers)
+            json_array_append_new(names, json_string(kind->name));
+    return names;
+}
+
+bool live_can_grow(const struct live *live, const char *kind)
+{
+    return !live->has_own_seconds && !is_window(kind);
+}
+
+bool live_has_kind(const char *kind)
+{
+    return find_kind(kind) != NULL;
+}

@@ -1,0 +1,82 @@
+#include "tools/cli/view/packet.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct part {
+    const void *data;
+    size_t size;
+};
+
+/* Takes the header's reference. */
+static struct blob assemble(json_t *header, const struct part *parts, size_t count)
+{
+    char *text = json_dumps(header, JSON_COMPACT);
+    json_decref(header);
+    size_t length = strlen(text);
+    size_t body = (sizeof(uint32_t) + length + 7) / 8 * 8;
+    uint32_t header_size = (uint32_t)(body - sizeof header_size);
+    struct blob packet = {.size = body};
+    for (size_t i = 0; i < count; i++)
+        packet.size += parts[i].size;
+
+    packet.data = memory_resize(NULL, packet.size, 1);
+    uint8_t *end = mempcpy(packet.data, &header_size, sizeof header_size);
+    memset(mempcpy(end, text, length), ' ', header_size - length);
+    end += header_size;
+    for (size_t i = 0; i < count; i++)
+        if (parts[i].size)
+            end = mempcpy(end, parts[i].data, parts[i].size);
+    free(text);
+    return packet;
+}
+
+static json_t *describe_columns(const struct graph *graph)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < graph->column_count; i++) {
+        const struct graph_column *column = &graph->columns[i];
+        json_array_append_new(array,
+                              json_pack("{so so sb ss}", "type", graph_text(column->type), "unit",
+                                        graph_text(column->unit), "live", source_type_is_live(column->type),
+                                        "note", column->note ? column->note : ""));
+    }
+    return array;
+}
+
+struct blob packet_of_graph(const struct graph *graph, json_t *extra)
+{
+    static const char *const comparisons[] = {
+        [GRAPH_ALONE] = "none", [GRAPH_SPAN] = "span", [GRAPH_BASE] = "base"};
+    /* clang-format off */
+    json_t *header = json_pack("{so so so sI sO sI sI sI sI ss sf sO}",
+        "names", graph_texts(&graph->names),
+        "modules", graph_texts(&graph->modules),
+        "sampleTypes", describe_columns(graph),
+        "defaultSample", (json_int_t)graph->default_column,
+        "labelSets", graph->label_sets,
+        "stackCount", (json_int_t)graph->stack_count,
+        "frameCount", (json_int_t)graph->frame_count,
+        "sampleCount", (json_int_t)graph->sample_count,
+        "baseCount", (json_int_t)graph->base_count,
+        "comparison", comparisons[graph->comparison],
+        "seconds", (double)graph->elapsed_ns / 1e9,
+        "notes", graph->notes);
+    /* clang-format on */
+    if (extra)
+        json_object_update(header, extra);
+    const struct part parts[] = {
+        {graph->values, graph->sample_count * graph->column_count * sizeof(double)},
+        {graph->module_of, graph->names.count * sizeof(uint32_t)},
+        {graph->stack_start, (graph->stack_count + 1) * sizeof(uint32_t)},
+        {graph->frames, graph->frame_count * sizeof(uint32_t)},
+        {graph->stack_of, graph->sample_count * sizeof(uint32_t)},
+        {graph->label_set_of, graph->sample_count * sizeof(uint32_t)},
+    };
+    return assemble(header, parts, sizeof parts / sizeof *parts);
+}
+
+struct blob packet_of_error(const struct error *error)
+{
+    return assemble(json_pack("{so}", "error", graph_text(error->message)), NULL, 0);
+}

@@ -1,0 +1,12 @@
+/* The viewer as one HTML file, which is the same whether it is served or saved. */
+#pragma once
+
+#include <jansson.h>
+
+#include "tools/cli/common/file.h"
+
+/* `source` is what tools/viewer/src/feed.js calls a Source. */
+struct blob page_render(const json_t *source);
+
+/* A packet as a saved page holds it. */
+json_t *page_saved_packet(const struct blob *packet);

@@ -1,0 +1,79 @@
+#include "tools/cli/view/routes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/cli/view/packet.h"
+#include "tools/cli/view/subject.h"
+
+/* Far beyond any clock, and still in range as nanoseconds. */
+#define LATEST_MS (INT64_MAX / 1000000)
+
+static const char *parameter(const struct server_request *request, const char *name)
+{
+    const char *value = server_parameter(request, name);
+    return value ? value : "";
+}
+
+/* "", "TIME" or "FROM-TO". */
+static bool parse_span(const char *text, struct span *span)
+{
+    char *end;
+    span->from = span->to = strtoll(text, &end, 10);
+    if (*end == '-')
+        span->to = strtoll(end + 1, &end, 10);
+    return !*end && span->from >= 0 && span->from <= span->to && span->to <= LATEST_MS;
+}
+
+static bool parse_query(const struct server_request *request, struct query *query, struct error *error)
+{
+    *query = (struct query){
+        .kind = parameter(request, "kind"),
+        .process = parameter(request, "process"),
+        .growth = strtoull(parameter(request, "growth"), NULL, 10),
+        .request = request,
+    };
+    if (!parse_span(parameter(request, "at"), &query->at) ||
+        !parse_span(parameter(request, "base"), &query->base))
+        return error_set(error, "at and base in the page's address must be TIME or FROM-TO, in milliseconds");
+    const char *text = parameter(request, "seconds");
+    char *end = "";
+    long seconds = *text ? strtol(text, &end, 10) : LIVE_DEFAULT_SECONDS;
+    if (*end || seconds < 1 || seconds > LIVE_MAX_SECONDS)
+        return error_set(error, "a window must be a whole number of seconds, from 1 to %d", LIVE_MAX_SECONDS);
+    query->seconds = (unsigned)seconds;
+    return true;
+}
+
+/* Frees the body. */
+static void reply(struct server_request *request, const char *content_type, struct blob body)
+{
+    static const char *const headers[] = {
+        "Cache-Control", "no-store", "Cross-Origin-Resource-Policy", "same-origin", "X-Frame-Options",
+        "DENY",          NULL};
+    server_reply(request, content_type, headers, body.data, body.size);
+    free(body.data);
+}
+
+void routes_answer(void *context, struct server_request *request, const char *path)
+{
+    struct subject *subject = context;
+    if (strcmp(path, "/") == 0) {
+        reply(request, "text/html; charset=utf-8", subject_page(subject));
+    } else if (strcmp(path, "/profile") == 0) {
+        /* A target that is away is news for the page to show, not a failure of this server: the status is
+         * 200. */
+        struct query query;
+        struct error error;
+        reply(request, "application/octet-stream",
+              parse_query(request, &query, &error) ? subject_packet(subject, &query)
+                                                   : packet_of_error(&error));
+    } else if (strcmp(path, "/timeline") == 0 && subject->mode == SUBJECT_DIRECTORY) {
+        json_t *timeline = subject_timeline(subject, parameter(request, "known"));
+        char *text = json_dumps(timeline, JSON_COMPACT);
+        json_decref(timeline);
+        reply(request, "application/json", (struct blob){(uint8_t *)text, strlen(text)});
+    } else {
+        server_refuse(request, 404, "No such page");
+    }
+}

@@ -1,0 +1,123 @@
+/* profshim view: serves the flame graph page, or writes it or a picture to a file. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/cli/common/command.h"
+#include "tools/cli/net/stop.h"
+#include "tools/cli/view/picture.h"
+#include "tools/cli/view/routes.h"
+#include "tools/cli/view/subject.h"
+
+extern const struct command view_command;
+
+struct outputs {
+    const char *address;
+    const char *html;
+    const char *svg;
+};
+
+/* Frees the contents. */
+static bool save(const char *path, struct blob contents, struct error *error)
+{
+    bool saved = file_write(path, contents.data, contents.size, error);
+    free(contents.data);
+    return saved;
+}
+
+/* Finds out what would otherwise be an error on the page, and draws the picture if one is wanted. */
+static bool check_and_draw(const struct subject *subject, const char *svg, struct error *error)
+{
+    const char *sample = subject->options.source.sample;
+    size_t column;
+    if (!profile_column(subject->sources[0].profile, sample, &column, error))
+        return false;
+    if (!svg && !subject->base.profile)
+        return true;
+    struct graph *graph = subject_graph(subject, 0, error);
+    if (!graph)
+        return false;
+    column = sample ? 0 : graph->default_column;
+    while (sample && column < graph->column_count && strcmp(graph->columns[column].type, sample) != 0)
+        column++;
+    char *title = subject_title(subject);
+    bool done = column < graph->column_count ? !svg || save(svg, picture_render(graph, column, title), error)
+                                             : error_set(error, "the base has no sample type %s", sample);
+    free(title);
+    graph_free(graph);
+    return done;
+}
+
+static bool serve(struct subject *subject, const char *address, struct error *error)
+{
+    char cause[SERVER_ERROR_SIZE];
+    struct server *server = server_start(address ? address : "0", routes_answer, subject, cause);
+    if (!server)
+        return error_set(error, "%s", cause);
+    complain("open this address in a browser; Ctrl-C stops the server");
+    printf("%s/\n", server_url(server));
+    fflush(stdout);
+    stop_sleep(-1);
+    server_stop(server);
+    return true;
+}
+
+static int view(const struct subject_options *options, const struct outputs *outputs)
+{
+    struct error error;
+    struct subject subject;
+    bool done = subject_open(&subject, options, &error) &&
+                (subject.mode != SUBJECT_FIXED || check_and_draw(&subject, outputs->svg, &error)) &&
+                (!outputs->html || save(outputs->html, subject_page(&subject), &error)) &&
+                (options->use != SUBJECT_FOLLOW || serve(&subject, outputs->address, &error));
+    int status = done ? source_status(&subject.base) : error_report(&error);
+    for (size_t i = 0; i < subject.source_count && status == STATUS_DONE; i++)
+        status = source_status(&subject.sources[i]);
+    subject_close(&subject);
+    return status;
+}
+
+static int run(int argc, char **argv)
+{
+    struct subject_options options = {0};
+    struct outputs outputs = {0};
+    const char *base = NULL;
+    const struct flag flags[] = {
+        {"base", "SOURCE", "Show what changed since this profile", .text = &base},
+        {"http", "ADDR",
+         "Where to listen: PORT, HOST:PORT or [::1]:PORT. The default is a free port on loopback. Any other "
+         "host "
+         "needs PROFSHIM_HTTP_TOKEN",
+         .text = &outputs.address},
+        {"html", "FILE", "Write one self-contained page instead of serving it", .text = &outputs.html},
+        {"svg", "FILE", "Write a picture instead", .text = &outputs.svg},
+        SOURCE_FLAGS(&options.source),
+        SOURCE_SAMPLE_FLAG(&options.source),
+        {0},
+    };
+    options.name = command_parse(&view_command, flags, argc, argv).items[0];
+    options.base_name = (char *)base;
+    options.use = outputs.html ? SUBJECT_ALL_KINDS : outputs.svg ? SUBJECT_ONE_KIND : SUBJECT_FOLLOW;
+    if (outputs.address && options.use != SUBJECT_FOLLOW)
+        return command_usage_error(&view_command,
+                                   "--http serves the page; --html and --svg write a file instead");
+    if (outputs.address && !server_address_is_valid(outputs.address))
+        return command_usage_error(&view_command, "--http takes PORT, HOST:PORT or [::1]:PORT, not '%s'",
+                                   outputs.address);
+    if (options.source.window_ns > LIVE_MAX_SECONDS * STOP_SECOND)
+        return command_usage_error(&view_command, "--seconds is at most %d", LIVE_MAX_SECONDS);
+    return view(&options, &outputs);
+}
+
+const struct command view_command = {
+    .name = "view",
+    .operands = "SOURCE",
+    .summary = "Show a flame graph in the browser",
+    .description = "Serves the page on loopback and prints its address. A URL or a socket is shown\n"
+                   "live, window after window. A directory gets a timeline that follows new files.\n",
+    .example = "profshim view profshim-out\n"
+               "profshim view http://localhost:6060\n"
+               "profshim view profshim-out --kind heap --html heap.html\n",
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = run,
+};

@@ -1,0 +1,147 @@
+// The toolbar, and the keys that work anywhere on the page.
+
+import { dispatchKey, element, find } from "./dom.js";
+import { listLabels, PROCESS_LABEL } from "./profile.js";
+
+/** @import { Source } from "./feed.js" */
+/** @import { Measure } from "./measure.js" */
+/** @import { Listing } from "./series.js" */
+/** @import { State, Store } from "./state.js" */
+
+/** @typedef {[value: string, text: string, group?: string]} Choice */
+
+const WINDOW_SECONDS = [1, 2, 5, 10, 30, 60];
+
+/** @type {WeakMap<HTMLSelectElement, string>} */
+const shownChoices = new WeakMap();
+
+/**
+ * Fills a picker, and hides it when it leaves nothing to choose.
+ * @param {string} id
+ * @param {Choice[]} choices
+ * @param {string} value
+ */
+function showPicker(id, choices, value) {
+  const select = find(id, HTMLSelectElement);
+  // What the URL asks for stays on offer, even in a window that lacks it.
+  if (choices.length > 0 && !choices.some(([choice]) => choice === value)) choices.push([value, value]);
+  // Replacing the options would close the list under someone who is reading it.
+  const signature = JSON.stringify(choices);
+  if (shownChoices.get(select) !== signature) {
+    shownChoices.set(select, signature);
+    /** @type {Map<string | undefined, HTMLElement>} */
+    const groups = new Map([[undefined, select]]);
+    select.replaceChildren();
+    for (const [choice, text, label] of choices) {
+      if (!groups.has(label)) groups.set(label, select.appendChild(element("optgroup", { label })));
+      groups.get(label)?.append(element("option", { value: choice }, text));
+    }
+  }
+  if (select.value !== value) select.value = value;
+  select.labels[0].hidden = choices.length < 2;
+}
+
+/**
+ * @param {Iterable<string>} values
+ * @returns {Choice[]}
+ */
+function plainChoices(values) {
+  return [...values].map((value) => [value, value]);
+}
+
+/**
+ * @param {Source} source
+ * @param {State} state
+ * @param {Measure | null} measure
+ * @param {Listing | null} listing
+ */
+export function showControls(source, state, measure, listing) {
+  const profile = measure?.profile;
+  const kinds = source.hasBase ? [] : (listing?.kinds ?? profile?.kinds ?? source.kinds);
+  showPicker("kind", plainChoices(kinds), state.kind);
+  showPicker(
+    "sample",
+    plainChoices(profile?.sampleTypes.map(({ type }) => type) ?? []),
+    measure?.sampleType.type ?? "",
+  );
+
+  const labels = profile ? listLabels(profile) : new Map();
+  const processes = new Set(listing?.dumps?.map(({ process }) => process) ?? labels.get(PROCESS_LABEL));
+  showPicker("process", [["", "all"], ...plainChoices(processes.size > 1 ? processes : [])], state.process);
+  labels.delete(PROCESS_LABEL);
+  /** @type {Choice[]} */
+  const labelChoices = [["", "all"]];
+  for (const [key, values] of labels) {
+    for (const value of values) labelChoices.push([`${key}=${value}`, `${key}: ${value}`, key]);
+  }
+  showPicker("label", labelChoices, state.label);
+
+  const lengths = source.offersSeconds ? WINDOW_SECONDS : [];
+  showPicker(
+    "seconds",
+    lengths.map((seconds) => [`${seconds}`, `${seconds} s`]),
+    state.seconds,
+  );
+  const growth = find("growth", HTMLInputElement);
+  growth.checked = state.growth !== "";
+  find("growth-label", HTMLElement).hidden = !profile?.canGrow;
+
+  for (const view of ["top-down", "bottom-up"]) find(view, HTMLElement).ariaPressed = `${state.view === view}`;
+  find("table", HTMLElement).ariaPressed = `${state.table === "shown"}`;
+  find("functions", HTMLElement).hidden = state.table !== "shown";
+  const search = find("search", HTMLInputElement);
+  if (search.value !== state.search) search.value = state.search;
+}
+
+/**
+ * @param {Store} store
+ * @param {{ pause: () => void, spansFor: (kind: string) => Partial<State> }} actions
+ */
+export function wireControls(store, { pause, spansFor }) {
+  const onPick = (/** @type {string} */ id, /** @type {(value: string) => Partial<State>} */ changes) => {
+    const select = find(id, HTMLSelectElement);
+    select.onchange = () => store.change(changes(select.value));
+  };
+  onPick("kind", (kind) => ({ kind, sample: "", label: "", zoom: "", focus: "", growth: "", ...spansFor(kind) }));
+  onPick("process", (process) => ({ process, at: "", base: "" }));
+  for (const id of ["sample", "label", "seconds"]) onPick(id, (value) => ({ [id]: value }));
+  // The value names the snapshot that the command keeps to measure from.
+  find("growth", HTMLElement).onchange = () => store.change({ growth: store.state.growth ? "" : `${Date.now()}` });
+
+  const graph = find("graph", HTMLElement);
+  const search = find("search", HTMLInputElement);
+  const help = find("help", HTMLDialogElement);
+  const setView = (/** @type {string} */ view) => view !== store.state.view && store.change({ view, zoom: "" });
+  const toggleTable = () => store.change({ table: store.state.table === "shown" ? "hidden" : "shown" });
+  /** @type {Record<string, () => void>} */
+  const buttons = {
+    "top-down": () => setView("top-down"),
+    "bottom-up": () => setView("bottom-up"),
+    table: toggleTable,
+    pause,
+    unzoom: () => store.change({ zoom: "" }),
+    unfocus: () => store.change({ focus: "", zoom: "" }),
+    keys: () => help.showModal(),
+  };
+  for (const [id, action] of Object.entries(buttons)) find(id, HTMLElement).onclick = action;
+
+  search.oninput = () => store.change({ search: search.value }, "replaceState");
+  search.onkeydown = (event) =>
+    dispatchKey(event, {
+      Enter: () => graph.focus(),
+      Escape: () => (store.change({ search: "" }, "replaceState"), graph.focus()),
+    });
+  document.onkeydown = (event) => {
+    if (help.open || event.target === search || event.target instanceof HTMLSelectElement) return;
+    const { zoom, focus, view } = store.state;
+    dispatchKey(event, {
+      Escape: () => store.change(zoom ? { zoom: "" } : focus ? { focus: "" } : { search: "" }),
+      "/": () => (search.focus(), search.select()),
+      b: () => setView(view === "bottom-up" ? "top-down" : "bottom-up"),
+      t: toggleTable,
+      p: pause,
+      "?": buttons.keys,
+    });
+  };
+  graph.focus();
+}

@@ -1,0 +1,160 @@
+// Joins the parts. Everything shown follows from the profile and the state, through `render`.
+
+import { ModuleColours } from "./colours.js";
+import { showControls, wireControls } from "./controls.js";
+import { showDetails } from "./details.js";
+import { find, showText } from "./dom.js";
+import { Feed } from "./feed.js";
+import { Flame } from "./flame.js";
+import { Measure } from "./measure.js";
+import { followPath } from "./path.js";
+import { PROCESS_LABEL } from "./profile.js";
+import { search } from "./search.js";
+import { Store } from "./state.js";
+import { explainEmpty, showMatches, showNarrowing, showStatus, showTotal } from "./summary.js";
+import { FunctionTable } from "./table.js";
+import { Timeline } from "./timeline.js";
+import { Tree } from "./tree.js";
+
+/** @import { Source } from "./feed.js" */
+/** @import { Scene } from "./paint.js" */
+/** @import { Profile } from "./profile.js" */
+/** @import { Listing } from "./series.js" */
+
+/**
+ * Returns a function that does its work only when its inputs differ from the last call's.
+ * @returns {<T>(inputs: unknown[], work: () => T) => T}
+ */
+function stage() {
+  /** @type {unknown[] | undefined} */
+  let last;
+  /** @type {any} */
+  let result;
+  return (inputs, work) => {
+    if (!last?.every((input, i) => input === inputs[i])) result = work();
+    last = inputs;
+    return result;
+  };
+}
+
+const stages = {
+  measure: stage(),
+  found: stage(),
+  tree: stage(),
+  total: stage(),
+  table: stage(),
+  timeline: stage(),
+};
+
+/** @type {Source} */
+const source = JSON.parse(find("source", HTMLScriptElement).text);
+/** @type {Profile | null} */
+let profile = null;
+/** @type {Listing | null} */
+let listing = null;
+/** @type {Scene | null} */
+let scene = null;
+/** @type {number | null} The function pointed at in the table. */
+let pointed = null;
+
+const colours = new ModuleColours();
+const store = new Store({ kind: source.kind, seconds: `${source.seconds}` }, follow);
+const timeline = new Timeline(store, !source.hasBase);
+const flame = new Flame({
+  zoom: (zoom) => store.change({ zoom }),
+  focus: (focus) => store.change({ focus, zoom: "" }),
+  point: (node, pointer) => {
+    showDetails(scene, node, pointer);
+    table.link(node?.frame ?? null);
+  },
+});
+const table = new FunctionTable({
+  sort: (sort) => store.change({ sort }),
+  toggleFocus: (name) => {
+    pointed = null;
+    store.change({ focus: store.state.focus === name ? "" : name, zoom: "" });
+  },
+  point: (frame) => {
+    if (frame === pointed) return;
+    pointed = frame;
+    drawGraph();
+  },
+});
+const feed = new Feed(source, {
+  profile: (received) => {
+    // A function's number lasts for one profile only.
+    pointed = profile && received && pointed !== null ? received.names.indexOf(profile.names[pointed]) : null;
+    profile = received;
+    render();
+  },
+  listing: (received) => {
+    listing = received;
+    render();
+  },
+  status: () => showStatus(source, feed),
+});
+
+function currentMeasure() {
+  const { sample, process, label } = store.state;
+  return stages.measure([profile, sample, process, label], () => {
+    if (!profile) return null;
+    const column = profile.sampleTypes.findIndex(({ type }) => type === (sample || source.sample));
+    // From a directory only the chosen process arrives, and a base must not be filtered away.
+    const byProcess = process && source.mode !== "directory" ? `${PROCESS_LABEL}=${process}` : "";
+    return new Measure(profile, column < 0 ? profile.defaultSample : column, [byProcess, label].filter(Boolean));
+  });
+}
+
+/** @param {Measure | null} measure */
+function currentMatches(measure) {
+  const pattern = store.state.search;
+  return stages.found([measure, pattern], () => (measure && pattern ? search(measure, pattern) : null));
+}
+
+function drawGraph() {
+  const { state } = store;
+  const measure = currentMeasure();
+  const tree = stages.tree(
+    [measure, state.view, state.focus],
+    () => measure && new Tree(measure, state.view === "bottom-up", state.focus),
+  );
+  const zoom = tree?.root.extent ? followPath(tree, state.zoom) : null;
+  const marked =
+    measure && pointed !== null
+      ? Uint8Array.from(measure.profile.names, (_, frame) => Number(frame === pointed))
+      : (currentMatches(measure)?.matches ?? null);
+  scene = tree && zoom && { tree, zoom: zoom.node, marked, colours };
+  showNarrowing(state, scene, zoom?.whole ?? false);
+  if (measure) showText("message", scene ? "" : explainEmpty(measure, state));
+  flame.show(scene);
+}
+
+function render() {
+  const { state } = store;
+  const measure = currentMeasure();
+  const found = currentMatches(measure);
+  showControls(source, state, measure, listing);
+  stages.total([measure], () => showTotal(measure, colours));
+  showMatches(measure, found);
+  stages.timeline([listing, state.kind, state.process, state.at, state.base], () =>
+    timeline.show(listing?.dumps ?? []),
+  );
+  stages.table([measure, found, state.sort, state.focus], () =>
+    table.show(measure && { measure, matches: found?.matches ?? null, sort: state.sort, focus: state.focus, colours }),
+  );
+  drawGraph();
+}
+
+function follow() {
+  feed.follow(store.state);
+  render();
+}
+
+document.title = `${source.title} · profshim`;
+showText("name", source.title);
+wireControls(store, {
+  pause: () => source.mode === "live" && feed.togglePause(),
+  spansFor: (kind) => timeline.spansFor(kind),
+});
+setInterval(() => showStatus(source, feed), 1000);
+follow();

@@ -1,0 +1,95 @@
+// A profile as the command sends it. tools/cli/view/packet.h describes the bytes.
+
+/**
+ * @typedef {object} SampleType
+ * @property {string} type
+ * @property {string} unit
+ * @property {boolean} live A level, such as live bytes, rather than a count that only rises.
+ * @property {string} note How to read this column, if that needs saying.
+ *
+ * @typedef {object} Header
+ * @property {string} [error] Why there is no profile. Nothing else is set then.
+ * @property {string[]} names One for each function. Stacks hold indexes into it.
+ * @property {string[]} modules
+ * @property {SampleType[]} sampleTypes
+ * @property {number} defaultSample
+ * @property {[key: string, value: string][][]} labelSets
+ * @property {number} stackCount
+ * @property {number} frameCount
+ * @property {number} sampleCount
+ * @property {number} baseCount The first samples, this many, are to be subtracted.
+ * @property {"none" | "span" | "base"} comparison What they are: the start of a span, or another profile.
+ * @property {number} seconds
+ * @property {string[]} notes
+ * @property {string[]} [kinds] Those that a live source turns out to have.
+ * @property {boolean} canGrow A live snapshot, which can be compared with an earlier one.
+ *
+ * @typedef {object} Columns
+ * @property {Float64Array} values One for each sample type of each sample.
+ * @property {Uint32Array} moduleOf By function.
+ * @property {Uint32Array} stackStart Where each stack begins in `frames`, and then where the last ends.
+ * @property {Uint32Array} frames Root first.
+ * @property {Uint32Array} stackOf By sample.
+ * @property {Uint32Array} labelSetOf By sample.
+ *
+ * @typedef {Header & Columns} Profile
+ */
+
+/** The label that tells a directory's processes apart. */
+export const PROCESS_LABEL = "process";
+
+/**
+ * The arrays are views of `packet`: nothing is copied or parsed per sample.
+ * @param {ArrayBuffer} packet
+ * @returns {Profile}
+ */
+export function decodeProfile(packet) {
+  const headerSize = new DataView(packet).getUint32(0, true);
+  /** @type {Header} */
+  const header = JSON.parse(new TextDecoder().decode(new Uint8Array(packet, 4, headerSize)));
+  if (header.error !== undefined) throw new Error(header.error);
+
+  const values = new Float64Array(packet, 4 + headerSize, header.sampleCount * header.sampleTypes.length);
+  let offset = values.byteOffset + values.byteLength;
+  const indexes = (/** @type {number} */ count) => {
+    const array = new Uint32Array(packet, offset, count);
+    offset += array.byteLength;
+    return array;
+  };
+  return {
+    ...header,
+    values,
+    moduleOf: indexes(header.names.length),
+    stackStart: indexes(header.stackCount + 1),
+    frames: indexes(header.frameCount),
+    stackOf: indexes(header.sampleCount),
+    labelSetOf: indexes(header.sampleCount),
+  };
+}
+
+/**
+ * Reads a packet as a saved page holds it: gzipped, in base64.
+ * @param {string} text
+ */
+export async function decodeSavedProfile(text) {
+  const compressed = await (await fetch(`data:application/gzip;base64,${text}`)).blob();
+  const packet = new Response(compressed.stream().pipeThrough(new DecompressionStream("gzip")));
+  return decodeProfile(await packet.arrayBuffer());
+}
+
+/**
+ * Each label key that tells samples apart, with the values that it takes, in the order that people expect.
+ * @param {Profile} profile
+ * @returns {Map<string, string[]>}
+ */
+export function listLabels(profile) {
+  /** @type {Map<string, Set<string>>} */
+  const found = new Map();
+  for (const [key, value] of profile.labelSets.flat()) found.set(key, (found.get(key) ?? new Set()).add(value));
+  for (const [key, values] of found) {
+    if (values.size === 1 && profile.labelSets.every((labels) => labels.some(([own]) => own === key)))
+      found.delete(key);
+  }
+  const { compare } = new Intl.Collator("en", { numeric: true });
+  return new Map([...found.keys()].sort(compare).map((key) => [key, [...(found.get(key) ?? [])].sort(compare)]));
+}

@@ -1,0 +1,107 @@
+// Turns a directory's dumps into what the timeline draws. They must be in the order of their ends.
+
+/**
+ * As tools/cli/view/timeline.c writes them.
+ * @typedef {object} Dump
+ * @property {string} kind
+ * @property {string} process
+ * @property {string} run
+ * @property {string} parent The run that it was forked from.
+ * @property {number} start Before `end` only for a window.
+ * @property {number} end
+ * @property {number} value Nanoseconds of CPU, or live bytes of the run's own.
+ * @property {number} inherited Live bytes.
+ * @property {boolean} last Its run ended with it.
+ *
+ * @typedef {object} Listing
+ * @property {string} version
+ * @property {number} unread Files that the command has yet to look at.
+ * @property {string[]} kinds
+ * @property {Dump[]} [dumps] Left out when the version is the known one.
+ *
+ * @typedef {[time: number, value: number][]} Series Each value holds until the next.
+ */
+
+/**
+ * The live heap at each dump, over the runs that had not ended before it.
+ * @param {Dump[]} dumps
+ * @returns {Series}
+ */
+export function liveHeapSeries(dumps) {
+  /** @type {Map<string, Dump>} */
+  const running = new Map();
+  return dumps
+    .filter(({ kind }) => kind === "heap")
+    .map((dump) => {
+      running.set(dump.run, dump);
+      // What a child inherited counts where its parent's heap does not, and from one child.
+      const counted = new Set(running.keys());
+      let bytes = 0;
+      for (const { value, inherited, parent } of running.values()) {
+        bytes += value + (counted.has(parent) ? 0 : inherited);
+        counted.add(parent);
+      }
+      if (dump.last) running.delete(dump.run);
+      return [dump.end, bytes];
+    });
+}
+
+/**
+ * The cores in use, over all windows that cover each moment.
+ * @param {Dump[]} dumps
+ * @returns {Series}
+ */
+export function cpuSeries(dumps) {
+  // Over a very short window a single sample would read as many cores.
+  const SHORTEST_WINDOW_MS = 100;
+  /** @type {Map<number, number>} */
+  const changes = new Map();
+  for (const { kind, start, end, value } of dumps) {
+    if (kind !== "cpu" || start === end) continue;
+    const cores = value / 1e6 / Math.max(end - start, SHORTEST_WINDOW_MS);
+    changes.set(start, (changes.get(start) ?? 0) + cores).set(end, (changes.get(end) ?? 0) - cores);
+  }
+  let cores = 0;
+  return [...changes].sort(([a], [b]) => a - b).map(([time, change]) => [time, Math.max(0, (cores += change))]);
+}
+
+/** The moments that can be picked for one kind. */
+export class Stops {
+  /**
+   * @param {Dump[]} dumps
+   * @param {string} kind
+   */
+  constructor(dumps, kind) {
+    const own = dumps.filter((dump) => dump.kind === kind);
+    this.areWindows = own.some(({ start, end }) => start < end);
+    this.times = [...new Set(own.map(({ end }) => end))];
+    /** Where a range may begin or end: the first window's start, too. */
+    this.edges = this.areWindows
+      ? [own.reduce((first, { start }) => Math.min(first, start), Infinity), ...this.times]
+      : this.times;
+  }
+
+  /**
+   * @param {number} time
+   * @param {number[]} among
+   */
+  nearest(time, among = this.times) {
+    return among.reduce(
+      (best, stop) => (Math.abs(stop - time) < Math.abs(best - time) ? stop : best),
+      among[0] ?? time,
+    );
+  }
+
+  /**
+   * The dump that a click at `time` means: the window around it, or the nearest snapshot.
+   * @param {number} time
+   */
+  at(time) {
+    return (this.areWindows && this.times.find((end) => end >= time)) || this.nearest(time);
+  }
+
+  /** @param {number} time */
+  before(time) {
+    return this.edges.findLast((edge) => edge < time) ?? time;
+  }
+}

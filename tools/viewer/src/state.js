@@ -1,0 +1,68 @@
+// What the user chose to look at. It lives in the URL's fragment, so that reloading, Back and a pasted link all work.
+
+const DEFAULTS = {
+  kind: "",
+  sample: "",
+  process: "",
+  /** KEY=VALUE. */
+  label: "",
+  view: "top-down",
+  /** A function's name. */
+  focus: "",
+  /** As path.js writes it. */
+  zoom: "",
+  search: "",
+  sort: "self",
+  table: "shown",
+  /** A live source's window. */
+  seconds: "",
+  /** Set to show a live source's growth. */
+  growth: "",
+  /** Spans of a directory's timeline, as span.js writes them. */
+  at: "",
+  base: "",
+};
+
+/** @typedef {typeof DEFAULTS} State */
+
+const KEYS = /** @type {(keyof State)[]} */ (Object.keys(DEFAULTS));
+
+export class Store {
+  #defaults;
+  #onChange;
+
+  /**
+   * @param {Partial<State>} defaults Those that depend on the source.
+   * @param {() => void} onChange
+   */
+  constructor(defaults, onChange) {
+    this.#defaults = { ...DEFAULTS, ...defaults };
+    this.#onChange = onChange;
+    this.state = this.#readFragment();
+    addEventListener("hashchange", () => {
+      this.state = this.#readFragment();
+      onChange();
+    });
+  }
+
+  /** @returns {State} */
+  #readFragment() {
+    const fields = new URLSearchParams(location.hash.slice(1));
+    const state = { ...this.#defaults };
+    for (const key of KEYS) state[key] = fields.get(key) ?? state[key];
+    return state;
+  }
+
+  /**
+   * @param {Partial<State>} changes
+   * @param {"pushState" | "replaceState"} how Typing replaces, so that Back does not undo it letter by letter.
+   */
+  change(changes, how = "pushState") {
+    const state = { ...this.state, ...changes };
+    if (KEYS.every((key) => state[key] === this.state[key])) return;
+    this.state = state;
+    const chosen = KEYS.filter((key) => state[key] !== this.#defaults[key]).map((key) => [key, state[key]]);
+    history[how](null, "", `#${new URLSearchParams(chosen)}`);
+    this.#onChange();
+  }
+}
