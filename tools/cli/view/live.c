@@ -76,11 +76,11 @@ static void keep_reply(void *context, struct fetch_reply *reply)
 static void fetch_while_wanted(const struct fetch_request *request, const struct query *query,
                                struct fetch_reply *reply)
 {
-    *reply = (struct fetch_reply){.error = "out of memory"};
+    *reply = (struct fetch_reply){0};
     struct fetch_batch *batch = fetch_batch_new();
-    if (batch && fetch_batch_add(batch, request, keep_reply, reply))
-        while (fetch_batch_step(batch) && !server_request_is_abandoned(query->request))
-            continue;
+    fetch_batch_add(batch, request, keep_reply, reply);
+    while (fetch_batch_step(batch) && !server_request_is_abandoned(query->request))
+        continue;
     fetch_batch_free(batch);
 }
 

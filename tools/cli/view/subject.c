@@ -265,7 +265,7 @@ struct blob subject_page(struct subject *subject)
         [SUBJECT_FIXED] = "fixed", [SUBJECT_DIRECTORY] = "directory", [SUBJECT_LIVE] = "live"};
     const struct subject_options *options = &subject->options;
     bool is_live = subject->mode == SUBJECT_LIVE;
-    int64_t seconds = (options->source.window_ns + STOP_SECOND - 1) / STOP_SECOND;
+    unsigned seconds = endpoint_whole_seconds(options->source.window_ns);
     char *title = subject_title(subject);
     /* clang-format off */
     json_t *source = json_pack("{so sb ss so so so sI sb}",
