@@ -10,13 +10,24 @@ target_compile_options(profshim_shim_options INTERFACE
   -fasynchronous-unwind-tables -ftls-model=initial-exec -fno-plt -fno-stack-protector -U_FORTIFY_SOURCE
   $<$<STREQUAL:${PROFSHIM_ARCH},x86_64>:-fcf-protection=none>)
 
-foreach(layer base store unwind symbols)
+set(layers base store unwind symbols profilers output process hooks)
+foreach(layer IN LISTS layers)
   file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.c ${layer}/arch/${PROFSHIM_ARCH}/*.c)
-  if(sources)
-    add_library(profshim_${layer} OBJECT ${sources})
-    target_link_libraries(profshim_${layer} PUBLIC profshim_shim_options)
-  endif()
+  add_library(profshim_${layer} OBJECT ${sources})
+  target_link_libraries(profshim_${layer} PUBLIC profshim_shim_options)
+  list(APPEND objects $<TARGET_OBJECTS:profshim_${layer}>)
 endforeach()
+# The hooks define what the compiler knows as built-ins, and the fast paths are tail calls in every build type.
+target_compile_options(profshim_hooks PRIVATE -fno-builtin -O2)
+
+set(versions ${CMAKE_CURRENT_SOURCE_DIR}/hooks/arch/${PROFSHIM_ARCH}/versions.map)
+add_library(profshim SHARED ${objects})
+target_link_libraries(profshim PRIVATE profshim_encoder pthread dl)
+# Lazy binding would run the loader inside a signal handler, and an unloaded library would leave its handlers behind.
+target_link_options(profshim PRIVATE
+  LINKER:-z,now,-z,relro,-z,nodelete,-z,defs,--as-needed,--gc-sections,--exclude-libs,ALL
+  LINKER:--version-script=${versions})
+set_target_properties(profshim PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} LINK_DEPENDS ${versions})
 
 # What the command shares with the shim.
 file(GLOB sources CONFIGURE_DEPENDS base/settings*.c base/kind.c base/text.c)

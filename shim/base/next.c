@@ -151,55 +151,80 @@ static bool next_is_vdso(const struct link_map *map)
     return next_same(map->l_name, "linux-vdso.so.1");
 }
 
-/* The first module from `map` on that defines the symbol. */
-static const struct link_map *next_search(const struct link_map *map, const struct next_query *query,
-                                          bool skip_shim, void **address)
+/* dlopen allocates before it lists a module, and the first allocation comes here. */
+static const struct link_map *next_last_startup_module(void)
 {
-    for (*address = NULL; map; map = map->l_next) {
+    static const struct link_map *_Atomic last;
+    if (!last) {
+        const struct link_map *map = _r_debug.r_map;
+        while (map && map->l_next)
+            map = map->l_next;
+        last = map;
+    }
+    return last;
+}
+
+struct next_match {
+    const struct link_map *map;
+    void *address;
+};
+
+/* Searches from `map` up to and including `last`, or to the end when that is NULL. */
+static struct next_match next_search(const struct link_map *map, const struct link_map *last,
+                                     const char *name, const char *version, bool skip_shim)
+{
+    struct next_query query = next_make_query(name, version);
+    for (; map; map = map == last ? NULL : map->l_next) {
         if (next_is_vdso(map) || (skip_shim && next_is_shim(map)))
             continue;
-        *address = next_search_module(map, query);
-        if (*address)
-            break;
+        void *address = next_search_module(map, &query);
+        if (address)
+            return (struct next_match){map, address};
     }
-    return map;
+    return (struct next_match){0};
+}
+
+static struct next_match next_search_after_shim(const char *name, const char *version)
+{
+    const struct link_map *last = next_last_startup_module(), *shim = _r_debug.r_map;
+    while (shim && !next_is_shim(shim))
+        shim = shim->l_next;
+    struct next_match match = next_search(shim, last, name, version, true);
+    /* Loaded after libc, by dlopen, the shim interposes nothing and wants what the host uses. */
+    if (!match.map && !next_search(shim, last, NEXT_LIBC_MARK, NULL, true).map)
+        match = next_search(_r_debug.r_map, last, name, version, true);
+    return match;
+}
+
+static struct next_match next_search_first(const char *name)
+{
+    return next_search(_r_debug.r_map, next_last_startup_module(), name, NULL, false);
 }
 
 void *next_find(const char *name, const char *version)
 {
-    struct next_query query = next_make_query(name, version);
-    struct next_query libc_query = next_make_query("gnu_get_libc_version", NULL);
-    const struct link_map *shim = _r_debug.r_map;
-    while (shim && !next_is_shim(shim))
-        shim = shim->l_next;
-    void *address;
-    /* Loaded after libc, by dlopen, the shim interposes nothing and wants what the host uses. */
-    if (!next_search(shim, &query, true, &address) && !next_search(shim, &libc_query, true, &(void *){NULL}))
-        next_search(_r_debug.r_map, &query, true, &address);
-    return address;
+    return next_search_after_shim(name, version).address;
+}
+
+const char *next_provider(const char *name)
+{
+    const struct link_map *map = next_search_after_shim(name, NULL).map;
+    return map ? map->l_name : NULL;
+}
+
+const char *next_provider_before_shim(const char *name)
+{
+    const struct link_map *map = next_search_first(name).map;
+    return map && !next_is_shim(map) ? map->l_name : NULL;
 }
 
 void *next_find_first(const char *name)
 {
-    struct next_query query = next_make_query(name, NULL);
-    void *address;
-    next_search(_r_debug.r_map, &query, false, &address);
-    return address;
+    return next_search_first(name).address;
 }
 
 void *next_find_beside(const char *name, const char *companion)
 {
-    struct next_query query = next_make_query(companion, NULL);
-    void *address;
-    const struct link_map *map = next_search(_r_debug.r_map, &query, true, &address);
-    query = next_make_query(name, NULL);
-    return map ? next_search_module(map, &query) : NULL;
-}
-
-const char *next_first_provider(const char *name)
-{
-    struct next_query query = next_make_query(name, NULL);
-    void *address;
-    const struct link_map *map = next_search(_r_debug.r_map, &query, false, &address);
-    return map ? map->l_name : NULL;
+    const struct link_map *map = next_search(_r_debug.r_map, NULL, companion, NULL, true).map;
+    return next_search(map, map, name, NULL, true).address;
 }

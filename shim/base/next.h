@@ -1,15 +1,40 @@
 /* Finds functions in the loaded modules by reading their dynamic symbol tables.
  *
  * Unlike dlsym this allocates nothing, takes no lock and leaves dlerror alone, so it works inside the very
- * first malloc. It must not race with dlclose: use it at start-up, or where there is no other way. */
+ * first malloc. Only the modules that the program started with are searched, and those are never unloaded,
+ * so all of this is safe anywhere unless it says otherwise. */
 #pragma once
+
+#include <stddef.h>
+
+#include "base/compiler.h"
+
+/* A symbol that only libc defines. */
+#define NEXT_LIBC_MARK "gnu_get_libc_version"
 
 /* The definition that the host would get without the shim in between, or NULL.
  * A NULL `version` means the default one. */
 void *next_find(const char *name, const char *version);
+/* The path of the module that has that definition, or NULL. */
+const char *next_provider(const char *name);
+/* The path of a module whose definition comes before the shim's: empty for the main program, NULL for none.
+ */
+const char *next_provider_before_shim(const char *name);
 /* The definition that the host's own calls reach: ours, or one that comes before ours. */
 void *next_find_first(const char *name);
-/* `name` as defined by the first module, other than the shim, that also defines `companion`. */
+/* `name` as defined by the first module, other than the shim, that also defines `companion`. If no start-up
+ * module does, later ones are searched too, which must not race with dlclose. */
 void *next_find_beside(const char *name, const char *companion);
-/* The path of the first module that defines `name`; empty for the main program, NULL for none. */
-const char *next_first_provider(const char *name);
+
+/* next_find, typed and remembered: NEXT(poll)(fds, count, timeout). */
+#define NEXT(name) NEXT_AS(__typeof__(&(name)), #name, NULL)
+#define NEXT_AS(type, name, version)                                                                         \
+    ({                                                                                                       \
+        static void *next_cached;                                                                            \
+        void *next_found = __atomic_load_n(&next_cached, __ATOMIC_RELAXED);                                  \
+        if (UNLIKELY(!next_found)) {                                                                         \
+            next_found = next_find(name, version);                                                           \
+            __atomic_store_n(&next_cached, next_found, __ATOMIC_RELAXED);                                    \
+        }                                                                                                    \
+        (type) next_found;                                                                                   \
+    })

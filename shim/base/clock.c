@@ -1,0 +1,41 @@
+#include "base/clock.h"
+
+#include "base/next.h"
+#include "base/sys.h"
+
+typedef int clock_function(clockid_t, struct timespec *);
+
+int64_t clock_read(clockid_t clock)
+{
+    /* libc's own, since an interposer such as libfaketime locks and allocates. */
+    static clock_function *_Atomic from_libc;
+    struct timespec time = {0};
+    if (clock == CLOCK_MONOTONIC || clock == CLOCK_REALTIME || clock == CLOCK_BOOTTIME) {
+        if (UNLIKELY(!from_libc))
+            from_libc = (clock_function *)next_find_beside("clock_gettime", NEXT_LIBC_MARK);
+        from_libc(clock, &time);
+    } else {
+        sys_call(SYS_clock_gettime, clock, &time);
+    }
+    return time.tv_sec * CLOCK_SECOND + time.tv_nsec;
+}
+
+static int clock_days_in_year(int year)
+{
+    return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0) ? 366 : 365;
+}
+
+struct clock_date clock_date_of(int64_t nanoseconds)
+{
+    enum { DAY = 24 * 3600 };
+    int64_t seconds = MAX_OF(nanoseconds, 0) / CLOCK_SECOND;
+    int days = (int)(seconds / DAY), rest = (int)(seconds % DAY);
+    struct clock_date date = {1970, 1, 1, rest / 3600, rest / 60 % 60, rest % 60};
+    for (; days >= clock_days_in_year(date.year); date.year++)
+        days -= clock_days_in_year(date.year);
+    const int lengths[] = {31, clock_days_in_year(date.year) - 337, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    for (; date.month < 12 && days >= lengths[date.month - 1]; date.month++)
+        days -= lengths[date.month - 1];
+    date.day += days;
+    return date;
+}

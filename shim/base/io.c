@@ -1,0 +1,57 @@
+#include "base/io.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/pages.h"
+#include "base/signal_set.h"
+#include "base/sys.h"
+
+int io_write_all(int fd, const void *data, size_t size)
+{
+    signal_set mask =
+        signal_set_apply(SIG_BLOCK, SIGNAL_BIT(SIGPIPE) | SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(SIGTTOU));
+    signal_set hosts_own = 0;
+    sys_call(SYS_rt_sigpending, &hosts_own, sizeof hosts_own);
+    int error = 0;
+    for (const char *rest = data; size && !error;) {
+        long written = sys_call(SYS_write, fd, rest, size);
+        if (written > 0) {
+            rest += written;
+            size -= (size_t)written;
+        } else if (written != -EINTR) {
+            error = written ? (int)-written : EIO;
+        }
+    }
+    signal_set raised = error == EPIPE ? SIGNAL_BIT(SIGPIPE) : error == EFBIG ? SIGNAL_BIT(SIGXFSZ) : 0;
+    if (raised & ~hosts_own)
+        sys_call(SYS_rt_sigtimedwait, &raised, 0, &(struct timespec){0}, sizeof raised);
+    signal_set_apply(SIG_SETMASK, mask);
+    return error;
+}
+
+size_t io_read_text(const char *path, char *buffer, size_t size)
+{
+    long length = 0, fd = sys_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0) {
+        length = sys_call(SYS_read, fd, buffer, size - 1);
+        sys_call(SYS_close, fd);
+    }
+    if (length < 0)
+        length = 0;
+    buffer[length] = '\0';
+    return (size_t)length;
+}
+
+size_t io_resident_bytes(void)
+{
+    char statm[128] = "";
+    io_read_text("/proc/thread-self/statm", statm, sizeof statm);
+    const char *digit = strchr(statm, ' ');
+    size_t pages = 0;
+    while (digit && *++digit >= '0' && *digit <= '9')
+        pages = pages * 10 + (size_t)(*digit - '0');
+    return pages * pages_size();
+}

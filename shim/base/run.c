@@ -1,0 +1,24 @@
+#include "base/run.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/random.h"
+#include "base/sys.h"
+#include "base/text.h"
+
+struct run run;
+
+void run_begin(void)
+{
+    random_seed();
+    memcpy(run.parent_id, run.id, sizeof run.id);
+    text_format(run.id, sizeof run.id, "%08x", (unsigned)random_next());
+    run.pid = (pid_t)sys_call(SYS_getpid);
+    run.start_time_ns = clock_read(CLOCK_REALTIME);
+}
+
+bool run_is_stranger(void)
+{
+    return !run.is_passive && sys_call(SYS_getpid) != run.pid;
+}

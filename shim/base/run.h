@@ -1,0 +1,39 @@
+/* This run: one program in one process, from its start or fork to its exit or exec.
+ *
+ * process/ fills it in at start-up and after a fork; everything else only reads it, from anywhere. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/compiler.h"
+#include "base/settings.h"
+
+enum { RUN_PROGRAM_MAX = 96, RUN_ID_SIZE = 9 };
+
+struct run {
+    pid_t pid;
+    uint32_t generation;     /* forks since the program started */
+    bool is_root;            /* the first process of its tree */
+    _Atomic bool is_passive; /* it records nothing and makes no system call of its own */
+    char id[RUN_ID_SIZE];
+    char parent_id[RUN_ID_SIZE];   /* the run that this one was forked from, or empty */
+    char program[RUN_PROGRAM_MAX]; /* safe in a file name */
+    int64_t start_time_ns;         /* since 1970 */
+    const char *dir;               /* absolute; NULL when off */
+    const char *log_file;          /* absolute; NULL for stderr */
+    struct settings settings;
+};
+
+extern HIDDEN struct run run;
+
+/* Gives the run a new identity, for the calling process. */
+void run_begin(void);
+
+/* True in a child of vfork or of a raw clone, which has this memory but is another process and must leave
+ * the shim's state alone. Makes a system call. */
+bool run_is_stranger(void);
+
+static inline bool run_has_kind(enum kind kind)
+{
+    return run.settings.kinds & KIND_BIT(kind);
+}

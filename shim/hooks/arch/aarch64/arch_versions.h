@@ -1,0 +1,8 @@
+/* On aarch64 every hooked function has one behaviour. */
+#pragma once
+
+#define ARCH_COND_VERSION ""
+#define ARCH_SPAWN_VERSION ""
+
+/* Declares hook_NAME, and exports it as `symbol`. */
+#define ARCH_VERSIONED(name, like, symbol) EXPORT __typeof__(like) hook_##name __asm__(symbol)

@@ -1,0 +1,39 @@
+#include "hooks/blocking.h"
+
+#include "base/clock.h"
+#include "process/threads.h"
+
+void blocking_begin(struct wait *wait)
+{
+    threads_ensure_self();
+    wait_begin(wait);
+}
+
+bool blocking_should_resume(struct blocking_attempt *attempt)
+{
+    if (handlers_counts.ours == attempt->counts.ours || handlers_counts.hosts != attempt->counts.hosts)
+        return false;
+    attempt->counts.ours = handlers_counts.ours;
+    errno = attempt->saved_errno;
+    return true;
+}
+
+struct blocking_timeout blocking_timeout(const struct timespec *given)
+{
+    return (struct blocking_timeout){.start_ns = given ? clock_now() : 0, .given = given};
+}
+
+const struct timespec *blocking_time_left(struct blocking_timeout *timeout)
+{
+    if (!timeout->given)
+        return NULL;
+    int64_t left_ns = clock_from_timespec(timeout->given) - (clock_now() - timeout->start_ns);
+    timeout->left = clock_to_timespec(MAX_OF(left_ns, 0));
+    return &timeout->left;
+}
+
+bool blocking_is_valid_deadline(clockid_t clock, const struct timespec *deadline)
+{
+    return (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) && deadline && deadline->tv_nsec >= 0 &&
+           deadline->tv_nsec < CLOCK_SECOND;
+}

@@ -1,0 +1,33 @@
+/* The background thread, which does dumps and timed work so that the host need not.
+ *
+ * Even an idle thread turns off glibc's single-thread fast paths and makes unshare fail, so it runs only when
+ * there is timed work or the host has threads anyway. It blocks the host's signals, and has a descriptor
+ * table of its own where the kernel allows: then the host can neither close our descriptors nor find a number
+ * taken. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Set-up, before the thread first starts. The functions run on it. */
+/* `serve` runs after each background_wake. */
+void background_set_server(void (*serve)(void));
+/* Runs that fall behind are skipped. There is room for a handful of timers. */
+void background_add_timer(int64_t period_ns, void (*fire)(void));
+
+/* Whether the thread should run even in a host that has no threads. */
+bool background_is_needed(void);
+
+/* Ordinary threads only. */
+/* Starts it if it is not running. A failure is reported where work is lost by it. */
+void background_start(void);
+/* Ends it, and waits until the kernel has removed it. Returns whether it was running. */
+bool background_stop(void);
+/* In a forked child, which has no such thread. Timers count from now. */
+void background_after_fork(void);
+
+/* Whether it would take a setuid as the calling thread does: it is absent, or has the same capabilities. */
+bool background_shares_credentials(void);
+
+/* Safe anywhere. False when the thread is not running. */
+bool background_wake(void);

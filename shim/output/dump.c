@@ -1,0 +1,164 @@
+#include "output/dump.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/run.h"
+#include "base/scratch.h"
+#include "base/text.h"
+#include "output/exclusive.h"
+#include "output/files.h"
+#include "output/render.h"
+#include "output/snapshot_reply.h"
+#include "profilers/cpu.h"
+#include "profilers/profilers.h"
+
+struct dump {
+    const struct dump_request *request;
+    struct scratch scratch;
+    struct render render; /* prepared by the first file that needs it */
+    struct files_stamp stamp;
+    struct bytes reply;
+    int error;
+};
+
+static struct {
+    uint64_t sequence;
+    _Atomic bool is_closed;
+    int reported_error; /* so that a timer does not repeat the line */
+    struct files_history histories[KIND_COUNT];
+} dump_state;
+
+static const char *dump_trigger_name(enum dump_trigger trigger)
+{
+    static const char names[][8] = {[DUMP_SIGNAL] = "signal",
+                                    [DUMP_TIMER] = "timer",
+                                    [DUMP_GROWTH] = "growth",
+                                    [DUMP_API] = "api",
+                                    [DUMP_EXIT] = "exit"};
+    return names[trigger];
+}
+
+static const char *dump_remedy(int error)
+{
+    switch (error) {
+    case ENOSPC:
+    case EDQUOT:
+        return "free some space, set PROFSHIM_KEEP, or point PROFSHIM_DIR elsewhere";
+    case EFBIG:
+        return "raise the limit on file size (ulimit -f)";
+    case EMFILE:
+    case ENFILE:
+        return "raise the limit on open files (ulimit -n)";
+    case ENOMEM:
+        return "raise the limit on memory (ulimit -v)";
+    default:
+        return "set PROFSHIM_DIR to a directory that this process's user may write";
+    }
+}
+
+static void dump_report_error(struct dump *dump)
+{
+    char line[800];
+    text_format(line, sizeof line, "cannot write profiles to %.*s: %s; %s", 600, run.dir,
+                text_for_error(dump->error), dump_remedy(dump->error));
+    if (dump->error != dump_state.reported_error)
+        log_warn("%s", line);
+    snapshot_reply_add(&dump->reply, SNAPSHOT_REPLY_ERROR, line);
+}
+
+/* So that a shell script does not leave thousands of empty files. */
+static bool dump_skips(const struct dump *dump, bool has_own_data, const struct files_history *history)
+{
+    return dump->request->trigger == DUMP_EXIT && !run.is_root && !has_own_data && !history->count;
+}
+
+static bool dump_fail(struct dump *dump, int error)
+{
+    if (!dump->error)
+        dump->error = error;
+    return false;
+}
+
+static bool dump_store(struct dump *dump, const char *kind, const char *extension,
+                       const struct bytes *content, struct files_history *history)
+{
+    char path[PATH_MAX];
+    int error = files_write(&(struct files_name){kind, extension, dump->stamp}, content, history, path);
+    if (error)
+        return dump_fail(dump, error);
+    dump_state.sequence = dump->stamp.sequence + 1;
+    log_info("wrote %s", path);
+    if (dump->request->has_asker)
+        snapshot_reply_add(&dump->reply, SNAPSHOT_REPLY_FILE, path);
+    return true;
+}
+
+static bool dump_report(struct dump *dump, const struct report *report, struct files_history *history)
+{
+    if (dump_skips(dump, report->has_own_data, history))
+        return false;
+    struct bytes content = {.pool = &dump->scratch.pool};
+    bool is_ready = dump->render.symbolizer || render_init(&dump->render, &dump->scratch.pool,
+                                                           dump_trigger_name(dump->request->trigger));
+    if (!is_ready || !render_pprof(&dump->render, report, &content))
+        return dump_fail(dump, ENOMEM);
+    return dump_store(dump, report->kind, "pb.gz", &content, history);
+}
+
+static void dump_kinds(struct dump *dump)
+{
+    const struct dump_request *request = dump->request;
+    if (request->trigger == DUMP_EXIT && !(request->is_before_exec && cpu_is_just_started()))
+        cpu_settle_process();
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        struct report report;
+        if ((request->kinds & run.settings.kinds & KIND_BIT(kind)) &&
+            profilers_report(kind, &dump->scratch.pool, &report) &&
+            dump_report(dump, &report, &dump_state.histories[kind]))
+            profilers_note_written(kind);
+    }
+    if (dump->error)
+        dump_report_error(dump);
+    dump_state.reported_error = dump->error;
+}
+
+static void dump_job(void *context)
+{
+    struct dump *dump = context;
+    scratch_init(&dump->scratch);
+    dump->reply.pool = &dump->scratch.pool;
+    dump->stamp = (struct files_stamp){clock_read(CLOCK_REALTIME), dump_state.sequence};
+    if (run.dir && !dump_state.is_closed) {
+        dump_kinds(dump);
+    } else {
+        dump->error = ECANCELED;
+        if (dump->request->has_asker)
+            snapshot_reply_add(&dump->reply, SNAPSHOT_REPLY_ERROR,
+                               run.dir ? "the process is ending" : "the process runs with PROFSHIM_DIR=off");
+    }
+    if (dump->request->trigger == DUMP_EXIT)
+        dump_state.is_closed = true;
+    if (dump->request->has_asker)
+        snapshot_reply_send(&dump->reply, dump->request->nonce);
+    scratch_release(&dump->scratch);
+}
+
+int dump_write(const struct dump_request *request)
+{
+    struct dump dump = {.request = request};
+    return exclusive_run(dump_job, &dump) ? dump.error : EAGAIN;
+}
+
+void dump_reopen(void)
+{
+    dump_state.is_closed = false;
+}
+
+void dump_after_fork(void)
+{
+    exclusive_after_fork();
+    memset(&dump_state, 0, sizeof dump_state);
+}

@@ -1,0 +1,161 @@
+#include "output/render.h"
+
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "base/io.h"
+#include "base/run.h"
+#include "base/sys.h"
+#include "base/text.h"
+#include "output/frame_index.h"
+
+/* One profile on its way out. Mappings and locations are written when a sample first needs them. */
+struct render_job {
+    const struct report *report;
+    struct pprof_writer *writer;
+    struct frame_index index;
+    uint64_t *location_ids; /* by frame number; 0 until written */
+    struct bytes mappings;  /* of struct symbol_mapping *, by id */
+    uint64_t *stack;        /* room for the deepest row */
+    struct pprof_label *labels;
+};
+
+bool render_init(struct render *render, struct pool *pool, const char *trigger)
+{
+    *render = (struct render){symbolizer_new(pool), trigger, io_resident_bytes()};
+    return render->symbolizer != NULL;
+}
+
+bool render_cuts_frame(const struct report *report, const struct symbol *symbol, bool is_leaf)
+{
+    return symbol->is_shim || (is_leaf && report->cuts_operator_new &&
+                               (!strncmp(symbol->name, "_Znwm", 5) || !strncmp(symbol->name, "_Znam", 5)));
+}
+
+__attribute__((format(printf, 2, 3))) static void render_comment(struct pprof_writer *writer,
+                                                                 const char *format, ...)
+{
+    char comment[256];
+    va_list arguments;
+    va_start(arguments, format);
+    text_vformat(comment, sizeof comment, format, arguments);
+    va_end(arguments);
+    pprof_writer_add_comment(writer, comment);
+}
+
+static void render_comments(const struct render *render, const struct report *report,
+                            struct pprof_writer *writer)
+{
+    struct utsname system = {0};
+    sys_call(SYS_uname, &system);
+    render_comment(writer, "profshim=%s", PROFSHIM_VERSION);
+    render_comment(writer, "kind=%s", report->kind);
+    render_comment(writer, "host=%s", system.nodename);
+    render_comment(writer, "program=%s", run.program);
+    render_comment(writer, "pid=%d", run.pid);
+    render_comment(writer, "run=%s", run.id);
+    render_comment(writer, "parent_run=%s", run.parent_id);
+    render_comment(writer, "trigger=%s", render->trigger);
+    render_comment(writer, "rss_bytes=%zu", render->resident_bytes);
+    render_comment(writer, "raw_samples=%lu", report->raw_samples);
+    render_comment(writer, "lost_samples=%lu", report->lost_samples);
+    for (size_t at = 0; at < report->comments.size; at += strlen((char *)report->comments.data + at) + 1)
+        pprof_writer_add_comment(writer, (char *)report->comments.data + at);
+}
+
+static uint64_t render_mapping_id(struct render_job *job, const struct symbol_mapping *mapping)
+{
+    if (!mapping)
+        return 0;
+    const void *const *written = (const void *const *)job->mappings.data;
+    for (size_t i = 0; i < job->mappings.size / sizeof *written; i++) {
+        if (written[i] == mapping)
+            return i + 1;
+    }
+    bytes_append(&job->mappings, &mapping, sizeof *written);
+    return pprof_writer_add_mapping(job->writer, &(struct pprof_mapping){.start = mapping->start,
+                                                                         .limit = mapping->limit,
+                                                                         .file_offset = mapping->file_offset,
+                                                                         .filename = mapping->path,
+                                                                         .build_id = mapping->build_id,
+                                                                         .has_functions = true});
+}
+
+static uint64_t render_location_id(struct render_job *job, size_t number)
+{
+    if (!job->location_ids[number]) {
+        const struct symbol *symbol = &job->index.symbols[number];
+        /* pprof demangles a name that equals its system name. */
+        struct pprof_function function = {.name = symbol->name, .system_name = symbol->name};
+        struct pprof_line line = {.function_id = pprof_writer_add_function(job->writer, &function)};
+        struct pprof_location location = {render_mapping_id(job, symbol->mapping),
+                                          FRAME_ADDRESS(frame_index_frame(&job->index, number)), &line, 1,
+                                          false};
+        job->location_ids[number] = pprof_writer_add_location(job->writer, &location);
+    }
+    return job->location_ids[number];
+}
+
+/* The row's own labels, then those of PROFSHIM_LABELS whose keys it has not used. */
+static size_t render_labels(struct render_job *job, const struct report_row *row)
+{
+    size_t count = row->label_count;
+    if (count)
+        memcpy(job->labels, row->labels, count * sizeof *row->labels);
+    for (size_t i = 0; i < run.settings.label_count; i++) {
+        const struct settings_label *label = &run.settings.labels[i];
+        size_t same = 0;
+        while (same < row->label_count && strcmp(row->labels[same].key, label->key) != 0)
+            same++;
+        if (same == row->label_count)
+            job->labels[count++] = (struct pprof_label){.key = label->key, .text = label->value};
+    }
+    return count;
+}
+
+static void render_row(struct render_job *job, const struct report_row *row)
+{
+    size_t depth = 0;
+    for (size_t i = 0; i < row->depth; i++) {
+        size_t number = frame_index_add(&job->index, row->frames[i]);
+        if (!render_cuts_frame(job->report, &job->index.symbols[number], depth == 0))
+            job->stack[depth++] = render_location_id(job, number);
+    }
+    if (!depth)
+        job->stack[depth++] = render_location_id(job, frame_index_add(&job->index, FRAME_LOST));
+    pprof_writer_add_sample(job->writer, &(struct pprof_sample){job->stack, depth, row->values, job->labels,
+                                                                render_labels(job, row)});
+}
+
+static bool render_prepare(struct render_job *job, struct symbolizer *symbolizer)
+{
+    const struct report *report = job->report;
+    size_t most_frames = 1, most_labels = 1;
+    frame_index_add(&job->index, FRAME_LOST);
+    for (size_t r = 0; r < report_row_count(report); r++) {
+        const struct report_row *row = &report_rows(report)[r];
+        most_frames = MAX_OF(most_frames, row->depth);
+        most_labels = MAX_OF(most_labels, row->label_count);
+        for (size_t i = 0; i < row->depth; i++)
+            frame_index_add(&job->index, row->frames[i]);
+    }
+    job->location_ids = pool_alloc(report->pool, frame_index_count(&job->index) * sizeof *job->location_ids);
+    job->stack = pool_alloc(report->pool, most_frames * sizeof *job->stack);
+    job->labels = pool_alloc(report->pool, (most_labels + run.settings.label_count) * sizeof *job->labels);
+    job->writer = pprof_writer_new(report->pool, &report->header);
+    return job->location_ids && job->stack && job->labels && job->writer &&
+           frame_index_resolve(&job->index, symbolizer);
+}
+
+bool render_pprof(const struct render *render, const struct report *report, struct bytes *out)
+{
+    struct render_job job = {
+        .report = report, .index.frames.pool = report->pool, .mappings.pool = report->pool};
+    if (report->failed || !render_prepare(&job, render->symbolizer))
+        return false;
+    render_comments(render, report, job.writer);
+    render_mapping_id(&job, symbolizer_main_mapping(render->symbolizer));
+    for (size_t r = 0; r < report_row_count(report); r++)
+        render_row(&job, &report_rows(report)[r]);
+    return !job.mappings.failed && !job.index.frames.failed && pprof_writer_finish(job.writer, out);
+}

@@ -1,0 +1,106 @@
+#include "output/triggers.h"
+
+#include <stdatomic.h>
+
+#include "base/run.h"
+#include "output/background.h"
+#include "output/dump.h"
+
+#define TRIGGERS_ALL_KINDS (~(kind_set)0)
+/* Marks a slot as taken, since a nonce may be 0. */
+#define TRIGGERS_ASKER (UINT64_C(1) << 32)
+
+static _Atomic bool triggers_signal_is_pending;
+static _Atomic bool triggers_growth_is_pending;
+static _Atomic uint64_t triggers_askers[8];
+static _Atomic uint64_t triggers_last_asker;
+
+static void triggers_write(enum dump_trigger trigger, kind_set kinds)
+{
+    dump_write(&(struct dump_request){.trigger = trigger, .kinds = kinds});
+}
+
+static void triggers_serve(void)
+{
+    if (atomic_exchange(&triggers_growth_is_pending, false))
+        triggers_write(DUMP_GROWTH, KIND_BIT(KIND_HEAP));
+    if (atomic_exchange(&triggers_signal_is_pending, false))
+        triggers_write(DUMP_SIGNAL, TRIGGERS_ALL_KINDS);
+    for (size_t i = 0; i < COUNT_OF(triggers_askers); i++) {
+        uint64_t asker = atomic_exchange(&triggers_askers[i], 0);
+        if (asker)
+            dump_write(&(struct dump_request){.trigger = DUMP_SIGNAL,
+                                              .kinds = TRIGGERS_ALL_KINDS,
+                                              .has_asker = true,
+                                              .nonce = (uint32_t)asker});
+    }
+}
+
+static void triggers_fire_interval(void)
+{
+    triggers_write(DUMP_TIMER, TRIGGERS_ALL_KINDS);
+}
+
+static void triggers_fire_heap_interval(void)
+{
+    triggers_write(DUMP_TIMER, KIND_BIT(KIND_HEAP));
+}
+
+void triggers_start(void)
+{
+    background_set_server(triggers_serve);
+    if (run.settings.interval_ns)
+        background_add_timer(run.settings.interval_ns, triggers_fire_interval);
+    if (run.settings.heap_interval_ns)
+        background_add_timer(run.settings.heap_interval_ns, triggers_fire_heap_interval);
+}
+
+void triggers_after_fork(void)
+{
+    triggers_signal_is_pending = false;
+    triggers_growth_is_pending = false;
+    for (size_t i = 0; i < COUNT_OF(triggers_askers); i++)
+        triggers_askers[i] = 0;
+    dump_after_fork();
+    background_after_fork();
+}
+
+static void triggers_dispatch(void)
+{
+    if (!background_wake())
+        triggers_serve();
+}
+
+void triggers_request_signal(void)
+{
+    triggers_signal_is_pending = true;
+    triggers_dispatch();
+}
+
+void triggers_request_growth(void)
+{
+    if (run_is_stranger())
+        return;
+    triggers_growth_is_pending = true;
+    triggers_dispatch();
+}
+
+void triggers_request_snapshot(uint32_t nonce)
+{
+    uint64_t asker = TRIGGERS_ASKER | nonce;
+    if (atomic_exchange(&triggers_last_asker, asker) == asker)
+        return;
+    for (size_t i = 0; i < COUNT_OF(triggers_askers); i++) {
+        if (atomic_compare_exchange_strong(&triggers_askers[i], &(uint64_t){0}, asker))
+            break;
+    }
+    triggers_dispatch();
+}
+
+void triggers_finish(bool is_before_exec)
+{
+    triggers_serve();
+    if (run.dir)
+        dump_write(&(struct dump_request){
+            .trigger = DUMP_EXIT, .kinds = TRIGGERS_ALL_KINDS, .is_before_exec = is_before_exec});
+}

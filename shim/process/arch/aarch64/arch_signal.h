@@ -1,0 +1,13 @@
+/* Signal frames on aarch64. */
+#pragma once
+
+#include <ucontext.h>
+
+/* The least that holds the kernel's frame, with SVE state, and the tick handler. */
+enum { ARCH_SMALLEST_SIGNAL_STACK = 16384 };
+
+/* The register in which a system call returns. */
+static inline long arch_signal_result(const ucontext_t *context)
+{
+    return (long)context->uc_mcontext.regs[0];
+}

@@ -1,0 +1,69 @@
+#include "process/fork.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+#include "base/run.h"
+#include "output/background.h"
+#include "output/triggers.h"
+#include "process/dispositions.h"
+#include "process/ending.h"
+#include "process/startup.h"
+#include "process/threads.h"
+#include "profilers/profilers.h"
+#include "profilers/ticks.h"
+#include "symbols/modules.h"
+
+static THREAD_LOCAL bool fork_has_blocked_ticks;
+
+/* Older kernels restart a fork that a signal interrupts, so a large process could be kept from ever forking.
+ */
+void fork_before(void)
+{
+    fork_has_blocked_ticks =
+        startup_is_recording() && !(signal_set_apply(SIG_BLOCK, SIGNAL_BIT(SIGPROF)) & SIGNAL_BIT(SIGPROF));
+}
+
+static void fork_begin_run(void)
+{
+    int saved_errno = errno;
+    signal_set mask = signal_set_apply(SIG_BLOCK, SIGNAL_SET_ALL);
+    run_begin();
+    run.generation++;
+    run.is_root = false;
+    modules_after_fork();
+    ticks_after_fork();
+    threads_after_fork();
+    profilers_after_fork();
+    triggers_after_fork();
+    ending_after_fork();
+    if (run.pid == 1)
+        dispositions_withdraw();
+    signal_set_apply(SIG_SETMASK, mask);
+    errno = saved_errno;
+}
+
+void fork_after(bool is_child)
+{
+    if (is_child && startup_is_recording())
+        fork_begin_run();
+    if (fork_has_blocked_ticks)
+        signal_set_apply(SIG_UNBLOCK, SIGNAL_BIT(SIGPROF));
+}
+
+static void fork_in_parent(void)
+{
+    fork_after(false);
+}
+
+static void fork_in_child(void)
+{
+    fork_after(true);
+    if (startup_is_recording() && background_is_needed())
+        background_start();
+}
+
+void fork_start(void)
+{
+    pthread_atfork(fork_before, fork_in_parent, fork_in_child);
+}

@@ -1,0 +1,86 @@
+#include "process/handlers.h"
+
+#include <errno.h>
+
+#include "arch_signal.h"
+#include "base/run.h"
+#include "base/snapshot_protocol.h"
+#include "output/triggers.h"
+#include "process/dispositions.h"
+#include "process/ending.h"
+#include "process/masks.h"
+#include "profilers/cpu.h"
+#include "profilers/ticks.h"
+
+typedef void handlers_function(int, siginfo_t *, void *);
+
+THREAD_LOCAL volatile struct handlers_counts handlers_counts;
+
+static void handlers_note_interruption(const ucontext_t *context)
+{
+    if (arch_signal_result(context) == -EINTR)
+        handlers_counts.ours++;
+}
+
+bool handlers_take_prof(const siginfo_t *info)
+{
+    uint64_t value = (uintptr_t)info->si_value.sival_ptr;
+    if (info->si_code != SI_QUEUE || value >> 32 != SNAPSHOT_COOKIE)
+        return ticks_sent(info);
+    if (!run.is_passive && !run_is_stranger())
+        triggers_request_snapshot((uint32_t)value);
+    return true;
+}
+
+/* Does what the kernel would have done. Returns the handler to call, or NULL. */
+static NOINLINE handlers_function *handlers_pass_prof_on(siginfo_t *info, ucontext_t *context)
+{
+    if (masks_defer(info, context))
+        return NULL;
+    struct disposition hosts = dispositions_deliver(SIGPROF);
+    if (hosts.handler == (void *)SIG_DFL && sys_call(SYS_getpid) != 1)
+        ending_die_of(SIGPROF);
+    if (hosts.handler == (void *)SIG_DFL || hosts.handler == (void *)SIG_IGN)
+        return NULL;
+    handlers_counts.hosts++;
+    signal_set itself = hosts.flags & SA_NODEFER ? 0 : SIGNAL_BIT(SIGPROF);
+    signal_set_apply(SIG_SETMASK, signal_set_of(&context->uc_sigmask) | hosts.mask | itself);
+    return (handlers_function *)hosts.handler;
+}
+
+void handlers_on_prof(int signal, siginfo_t *info, void *context)
+{
+    int saved_errno = errno;
+    handlers_function *hosts = NULL;
+    if (LIKELY(ticks_sent(info)))
+        cpu_tick(info, context);
+    else if (!handlers_take_prof(info))
+        hosts = handlers_pass_prof_on(info, context);
+    errno = saved_errno;
+    if (hosts)
+        hosts(signal, info, context);
+    else
+        handlers_note_interruption(context);
+}
+
+void handlers_on_snapshot(int signal, siginfo_t *info, void *context)
+{
+    (void)signal;
+    (void)info;
+    if (!run.is_passive && !run_is_stranger())
+        triggers_request_signal();
+    handlers_note_interruption(context);
+}
+
+void handlers_on_fatal(int signal, siginfo_t *info, void *context)
+{
+    (void)info;
+    (void)context;
+    ending_by_signal(signal);
+}
+
+void handlers_relay(int signal, siginfo_t *info, void *context)
+{
+    handlers_counts.hosts++;
+    ((handlers_function *)dispositions_deliver(signal).handler)(signal, info, context);
+}

@@ -1,0 +1,24 @@
+/* Our signal handlers, and the record that they leave for a call that they interrupted. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+
+#include "base/compiler.h"
+
+void handlers_on_prof(int signal, siginfo_t *info, void *context);
+void handlers_on_snapshot(int signal, siginfo_t *info, void *context);
+void handlers_on_fatal(int signal, siginfo_t *info, void *context);
+/* Counts the signal and jumps to the host's handler. */
+void handlers_relay(int signal, siginfo_t *info, void *context);
+
+/* For a SIGPROF that the host took with sigwait. True if it was ours, and has now been dealt with. */
+bool handlers_take_prof(const siginfo_t *info);
+
+/* How often a system call of this thread has ended in EINTR for a signal of ours, and how often a handler of
+ * the host's has run. A call is resumed if only the first has changed. */
+struct handlers_counts {
+    unsigned ours;
+    unsigned hosts;
+};
+extern HIDDEN THREAD_LOCAL volatile struct handlers_counts handlers_counts;

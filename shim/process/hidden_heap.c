@@ -1,0 +1,38 @@
+#include "process/hidden_heap.h"
+
+#include "base/log.h"
+#include "base/next.h"
+#include "base/run.h"
+#include "profilers/heap.h"
+#include "profilers/sample.h"
+
+/* A malloc that comes before ours may be a mere wrapper that calls it. */
+static bool hidden_heap_is_passed_on(void)
+{
+    void *(*allocate)(size_t) = (void *(*)(size_t))next_find_first("malloc");
+    void (*release)(void *) = (void (*)(void *))next_find_first("free");
+    heap_countdown = SIZE_MAX;
+    release(allocate(1));
+    bool has_reached_us = heap_countdown != SIZE_MAX;
+    heap_void_countdown();
+    return has_reached_us;
+}
+
+void hidden_heap_check(void)
+{
+    if (!run_has_kind(KIND_HEAP) && !run_has_kind(KIND_PEAK))
+        return;
+    const char *provider = next_provider_before_shim("malloc");
+    if (!provider || (next_provider("malloc") != provider && hidden_heap_is_passed_on()))
+        return;
+    if (*provider)
+        log_warn(
+            "the heap of %s is hidden: its malloc comes from %s, which was loaded before libprofshim.so; "
+            "put libprofshim.so first in LD_PRELOAD",
+            run.program, provider);
+    else
+        log_warn(
+            "the heap of %s is hidden: the executable has a malloc of its own, which no preloaded library "
+            "can see; the heap profile will be nearly empty",
+            run.program);
+}

@@ -1,0 +1,172 @@
+#include "process/masks.h"
+
+#include <pthread.h>
+
+#include "base/next.h"
+#include "base/run.h"
+#include "process/dispositions.h"
+#include "profilers/ticks.h"
+
+#define MASKS_PROF SIGNAL_BIT(SIGPROF)
+
+/* A set of fewer signals than this was picked by hand, and makes a poor witness. */
+enum { MASKS_SWEEPING_SET = 8 };
+
+static _Atomic bool masks_are_managed;
+/* The vfork child, on this thread's memory, that has been given its true mask. */
+static THREAD_LOCAL pid_t masks_revealed_to;
+
+void masks_start(void)
+{
+    masks_are_managed = true;
+}
+
+static bool masks_note_holds(const struct thread *thread, signal_set true_mask)
+{
+    return thread->mask.hides_block && (true_mask & thread->mask.witness) == thread->mask.witness;
+}
+
+/* A host that handles SIGPROF and blocks it by name gets a real block: it cannot afford a stale note. */
+static bool masks_may_hide(signal_set blocked)
+{
+    return !dispositions_host_handles_prof() || __builtin_popcountll(blocked) >= MASKS_SWEEPING_SET;
+}
+
+void masks_attach(struct thread *thread)
+{
+    signal_set mask = signal_set_apply(SIG_BLOCK, 0);
+    if (!(mask & MASKS_PROF))
+        return;
+    if (masks_may_hide(mask)) {
+        thread->mask = (struct thread_mask){true, mask & ~MASKS_PROF};
+        signal_set_apply(SIG_UNBLOCK, MASKS_PROF);
+    } else {
+        ticks_suspend(thread, true);
+    }
+}
+
+/* A vfork child may not change its parent's note, so it gets the real thing, once. */
+static void masks_reveal_to_stranger(const struct thread *thread)
+{
+    pid_t pid = (pid_t)sys_call(SYS_getpid);
+    if (masks_revealed_to != pid && masks_note_holds(thread, signal_set_apply(SIG_BLOCK, 0)))
+        signal_set_apply(SIG_BLOCK, MASKS_PROF);
+    masks_revealed_to = pid;
+}
+
+static int masks_query(const struct thread *thread, int how, sigset_t *old)
+{
+    int error = NEXT(pthread_sigmask)(how, NULL, old);
+    if (!error && old && masks_note_holds(thread, signal_set_of(old)))
+        sigaddset(old, SIGPROF);
+    return error;
+}
+
+static int masks_set(struct thread *thread, int how, const sigset_t *set, sigset_t *old)
+{
+    signal_set named = signal_set_of(set);
+    bool decides = how == SIG_SETMASK || (named & MASKS_PROF);
+    bool blocks = how != SIG_UNBLOCK && (named & MASKS_PROF), hides = blocks && masks_may_hide(named);
+    struct thread_mask before = thread->mask;
+    /* Set first, since a pending SIGPROF is delivered before the call returns. */
+    if (decides)
+        thread->mask = (struct thread_mask){hides, 0};
+    if (blocks && !hides)
+        ticks_suspend(thread, true);
+
+    sigset_t passed = *set, previous = {0};
+    if (hides)
+        sigdelset(&passed, SIGPROF);
+    int error = NEXT(pthread_sigmask)(how, &passed, &previous);
+    signal_set was = signal_set_of(&previous), moved = signal_set_of(&passed);
+    signal_set now = how == SIG_SETMASK ? moved : how == SIG_BLOCK ? was | moved : was & ~moved;
+    bool was_hidden = before.hides_block && (was & before.witness) == before.witness;
+    /* The kernel and glibc leave some signals unblocked whatever is asked. */
+    thread->mask.witness = now & ~(MASKS_PROF | SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP) |
+                                   SIGNAL_BIT(SIGNAL_GLIBC_CANCEL) | SIGNAL_BIT(SIGNAL_GLIBC_SETXID));
+    if (!decides && !was_hidden)
+        thread->mask.hides_block = false;
+    if (!(now & MASKS_PROF) && (!hides || thread->mask.hides_block))
+        ticks_suspend(thread, false);
+    if (old)
+        signal_set_store(old, was | (was_hidden ? MASKS_PROF : 0));
+    return error;
+}
+
+int masks_change(int how, const sigset_t *set, sigset_t *old)
+{
+    struct thread *thread = thread_self;
+    bool is_valid = how == SIG_BLOCK || how == SIG_UNBLOCK || how == SIG_SETMASK;
+    bool blocks = set && how != SIG_UNBLOCK && (signal_set_of(set) & MASKS_PROF);
+    if (!masks_are_managed || !thread || (set && !is_valid) ||
+        !(blocks || thread->mask.hides_block || thread->cpu.is_suspended))
+        return NEXT(pthread_sigmask)(how, set, old);
+    if (run_is_stranger()) {
+        masks_reveal_to_stranger(thread);
+        return NEXT(pthread_sigmask)(how, set, old);
+    }
+    return set ? masks_set(thread, how, set, old) : masks_query(thread, how, old);
+}
+
+bool masks_defer(siginfo_t *info, ucontext_t *context)
+{
+    struct thread *thread = thread_self;
+    if (!thread || !masks_note_holds(thread, signal_set_of(&context->uc_sigmask)))
+        return false;
+    if (!run_is_stranger()) {
+        thread->mask.hides_block = false;
+        ticks_suspend(thread, true);
+    }
+    sigaddset(&context->uc_sigmask, SIGPROF);
+    /* The kernel lets a thread keep the sender's details only when it addresses itself. The second call still
+     * queues the signal for the whole process. */
+    long tid = sys_call(SYS_gettid);
+    if (info->si_code == SI_TKILL)
+        sys_call(SYS_rt_tgsigqueueinfo, sys_call(SYS_getpid), tid, SIGPROF, info);
+    else
+        sys_call(SYS_rt_sigqueueinfo, tid, SIGPROF, info);
+    return true;
+}
+
+bool masks_reveal(void)
+{
+    struct thread *thread = thread_self;
+    if (!thread || !thread->mask.hides_block)
+        return false;
+    if (run_is_stranger()) {
+        masks_reveal_to_stranger(thread);
+        return false;
+    }
+    signal_set mask = signal_set_apply(SIG_BLOCK, 0);
+    if (!masks_note_holds(thread, mask) || (mask & MASKS_PROF))
+        return false;
+    signal_set_apply(SIG_BLOCK, MASKS_PROF);
+    return true;
+}
+
+void masks_conceal(void)
+{
+    signal_set_apply(SIG_UNBLOCK, MASKS_PROF);
+}
+
+struct thread_mask masks_suspend(void)
+{
+    struct thread *thread = thread_self;
+    if (!thread || !thread->mask.hides_block)
+        return (struct thread_mask){0};
+    struct thread_mask suspended = thread->mask;
+    /* A signal that came just before the call would be handled too early, and the call would miss it. */
+    if (dispositions_host_handles_prof() && masks_reveal())
+        suspended.witness |= MASKS_PROF;
+    thread->mask.hides_block = false;
+    return suspended;
+}
+
+void masks_resume(struct thread_mask suspended)
+{
+    if (!suspended.hides_block)
+        return;
+    thread_self->mask = (struct thread_mask){true, suspended.witness & ~MASKS_PROF};
+    if (suspended.witness & MASKS_PROF)
+        masks_conceal();
+}

@@ -1,0 +1,29 @@
+/* SIGPROF in the signal masks. Safe anywhere.
+ *
+ * Many threads block every signal, and would never be sampled. So a block of SIGPROF is only noted, and shown
+ * to the host as real. It becomes real when a SIGPROF of the host's arrives, which then waits as it should.
+ *
+ * siglongjmp, setcontext and a handler's return restore masks behind our back. So the note comes with a
+ * witness, the true mask at the time, and is void once any signal of the witness has been unblocked. */
+#pragma once
+
+#include "store/thread.h"
+
+void masks_start(void);
+/* On a thread that is new to us: turns an inherited, real block into a noted one. */
+void masks_attach(struct thread *thread);
+
+/* pthread_sigmask, as the host sees it. */
+int masks_change(int how, const sigset_t *set, sigset_t *old);
+
+/* In the handler, for a SIGPROF of the host's. True when the host has it blocked: then it is queued again. */
+bool masks_defer(siginfo_t *info, ucontext_t *context);
+
+/* Makes a noted block real, for a program about to inherit the mask, and says whether there was one. */
+bool masks_reveal(void);
+/* Undoes a masks_reveal that returned true. */
+void masks_conceal(void);
+
+/* Around a call such as sigsuspend, whose own mask holds for its length. Pass the result to masks_resume. */
+struct thread_mask masks_suspend(void);
+void masks_resume(struct thread_mask suspended);

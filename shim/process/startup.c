@@ -1,0 +1,123 @@
+#include "process/startup.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/run.h"
+#include "output/background.h"
+#include "output/triggers.h"
+#include "process/dispositions.h"
+#include "process/ending.h"
+#include "process/environment.h"
+#include "process/fork.h"
+#include "process/hidden_heap.h"
+#include "process/marker.h"
+#include "process/masks.h"
+#include "process/threads.h"
+#include "profilers/profilers.h"
+#include "profilers/sample.h"
+#include "profilers/ticks.h"
+#include "symbols/modules.h"
+
+enum startup_phase { STARTUP_COLD, STARTUP_PREPARING, STARTUP_PREPARED, STARTUP_FINISHING, STARTUP_FINISHED };
+
+static _Atomic enum startup_phase startup_phase;
+
+static bool startup_advance(enum startup_phase from)
+{
+    return atomic_compare_exchange_strong(&startup_phase, &from, from + 1);
+}
+
+static void startup_name_program(const char *name)
+{
+    static const char allowed[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_+-";
+    if (!*name)
+        name = "unnamed";
+    for (size_t i = 0; name[i] && i + 1 < sizeof run.program; i++)
+        run.program[i] = (char)(strchr(allowed, name[i]) ? name[i] : '_');
+}
+
+static COLD void startup_prepare_once(void)
+{
+    run_begin();
+    startup_name_program(program_invocation_short_name);
+    environment_read();
+    if (!settings_wants_program(&run.settings, program_invocation_short_name)) {
+        run.is_passive = true;
+        return;
+    }
+    arena_set_cap(run.settings.max_memory);
+    thread_set_depth(run.settings.stack_depth);
+    modules_start();
+    unwind_start();
+    threads_start();
+    profilers_start(triggers_request_growth);
+}
+
+bool startup_prepare(void)
+{
+    if (LIKELY(startup_phase >= STARTUP_PREPARED))
+        return true;
+    /* The loader allocates before libc has been told the environment. */
+    if (!environ || !startup_advance(STARTUP_COLD))
+        return false;
+    int saved_errno = errno;
+    startup_prepare_once();
+    errno = saved_errno;
+    return startup_advance(STARTUP_PREPARING);
+}
+
+static void startup_pick_unwinder(void)
+{
+    const char *problem = run.settings.use_libunwind ? unwind_use_libunwind() : NULL;
+    if (problem) {
+        run.settings.use_libunwind = false;
+        log_warn("PROFSHIM_UNWINDER=libunwind: %s; using the built-in unwinder", problem);
+    }
+}
+
+static void startup_take_over(void)
+{
+    startup_pick_unwinder();
+    hidden_heap_check();
+    dispositions_start();
+    masks_start();
+    ticks_start();
+    threads_equip_self();
+    profilers_start_ticking();
+    triggers_start();
+    marker_show();
+    ending_start();
+    /* The thread first: it makes an allocator that is not yet set up register its fork handlers before ours.
+     */
+    if (background_is_needed())
+        background_start();
+    fork_start();
+}
+
+void startup_finish(void)
+{
+    if (!startup_prepare() || !startup_advance(STARTUP_PREPARED))
+        return;
+    int saved_errno = errno;
+    sample_is_busy = true;
+    environment_export();
+    if (!run.is_passive)
+        startup_take_over();
+    sample_is_busy = false;
+    errno = saved_errno;
+    startup_advance(STARTUP_FINISHING);
+}
+
+bool startup_is_recording(void)
+{
+    return startup_phase == STARTUP_FINISHED && !run.is_passive;
+}
+
+__attribute__((constructor)) static void startup_construct(void)
+{
+    startup_finish();
+}

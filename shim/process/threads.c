@@ -1,0 +1,175 @@
+#include "process/threads.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+#include <sys/auxv.h>
+
+#include "base/run.h"
+#include "output/background.h"
+#include "process/masks.h"
+#include "process/signal_stack.h"
+#include "process/startup.h"
+#include "profilers/cpu.h"
+#include "profilers/sample.h"
+#include "profilers/ticks.h"
+
+/* Setting a key beyond these makes glibc allocate. */
+enum { THREADS_KEYS_WITHOUT_MALLOC = 32 };
+
+_Atomic bool threads_are_many;
+
+/* Its destructor runs on every way out of a thread: return, pthread_exit and cancellation. */
+static pthread_key_t threads_key;
+static bool threads_have_key;
+/* Threads with a record, those about to start included. */
+static _Atomic long threads_alive;
+/* Destructor rounds that the calling thread has been through. Once it is ending it is not adopted again. */
+static THREAD_LOCAL unsigned char threads_end_rounds;
+
+static void threads_forget_one(void)
+{
+    /* Or the process would outlive the host's last thread. */
+    if (--threads_alive == 0)
+        background_stop();
+}
+
+static void threads_end(void *record)
+{
+    struct thread *thread = record;
+    /* Wait for the last round, so that the host's own destructors are sampled as part of the thread. */
+    if (++threads_end_rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 1) {
+        pthread_setspecific(threads_key, thread);
+        return;
+    }
+    if (run.is_passive)
+        return;
+    ticks_detach(thread);
+    cpu_settle_thread(thread);
+    bool is_reusable = signal_stack_detach();
+    masks_reveal();
+    thread_self = NULL;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (is_reusable)
+        thread_release(thread);
+    threads_forget_one();
+}
+
+static void threads_register(struct thread *thread)
+{
+    thread->tid = (pid_t)sys_call(SYS_gettid);
+    thread_self = thread;
+    pthread_setspecific(threads_key, thread);
+    thread_publish(thread);
+}
+
+void threads_equip_self(void)
+{
+    struct thread *thread = thread_self;
+    if (!thread)
+        return;
+    signal_stack_attach(thread);
+    masks_attach(thread);
+    ticks_attach(thread);
+}
+
+void threads_start(void)
+{
+    threads_have_key = pthread_key_create(&threads_key, threads_end) == 0;
+    struct thread *thread = threads_have_key ? thread_claim() : NULL;
+    if (!thread)
+        return;
+    threads_alive++;
+    threads_register(thread);
+    if (thread->tid == run.pid) {
+        thread->start_function = (void *)getauxval(AT_ENTRY);
+        unwind_note_main_stack(&thread->stack);
+    }
+}
+
+void threads_after_fork(void)
+{
+    struct thread *thread = thread_self;
+    thread_after_fork(thread);
+    threads_alive = thread != NULL;
+    threads_are_many = false;
+    if (!thread)
+        return;
+    thread->tid = run.pid;
+    thread->cpu = (struct thread_cpu){.is_suspended = thread->cpu.is_suspended};
+    ticks_attach(thread);
+}
+
+COLD void threads_adopt(void)
+{
+    if (sample_is_busy || threads_end_rounds || !threads_have_key ||
+        threads_key >= THREADS_KEYS_WITHOUT_MALLOC || !startup_is_recording() || run_is_stranger())
+        return;
+    sample_is_busy = true;
+    struct thread *thread = thread_claim();
+    if (thread) {
+        threads_are_many |= threads_alive++ > 0;
+        threads_register(thread);
+        threads_equip_self();
+    }
+    sample_is_busy = false;
+}
+
+struct thread *threads_before_create(void *function, void *argument)
+{
+    startup_finish();
+    threads_are_many = true;
+    if (!startup_is_recording() || !threads_have_key || sample_is_busy)
+        return NULL;
+    threads_ensure_self();
+    struct thread *thread = thread_claim();
+    if (thread) {
+        thread->start_function = function;
+        thread->start_argument = argument;
+        if (thread_self)
+            thread->mask = thread_self->mask;
+        threads_alive++;
+    }
+    return thread;
+}
+
+void threads_after_create(struct thread *thread, bool is_created)
+{
+    if (!thread)
+        return;
+    if (!is_created) {
+        thread_release(thread);
+        threads_forget_one();
+    } else if (thread_self) {
+        background_start();
+    }
+}
+
+static NOINLINE void threads_begin(struct thread *thread)
+{
+    /* A handler of the host's ran first, allocated, and had the thread adopted. */
+    if (thread_self) {
+        thread_release(thread);
+        threads_alive--;
+        return;
+    }
+    if (run.is_passive)
+        return;
+    int saved_errno = errno;
+    sample_is_busy = true;
+    unwind_note_thread_stack(&thread->stack);
+    threads_register(thread);
+    threads_equip_self();
+    sample_is_busy = false;
+    errno = saved_errno;
+}
+
+/* A tail call, so the host's stacks hold no frame of ours, and a C11 thread's int result passes through. */
+void *threads_enter(void *record)
+{
+    struct thread *thread = record;
+    void *(*function)(void *) = (void *(*)(void *))thread->start_function;
+    void *argument = thread->start_argument;
+    threads_begin(thread);
+    return function(argument);
+}

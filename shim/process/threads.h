@@ -1,0 +1,27 @@
+/* The host's threads, from start to end: their records, timers and signal stacks. */
+#pragma once
+
+#include "store/thread.h"
+
+/* Whether the host has ever had a second thread. Until then, no private lock can be contended. */
+extern HIDDEN _Atomic bool threads_are_many;
+
+/* At start-up: the first may run in a hook; the second needs our SIGPROF handler in place. */
+void threads_start(void);
+void threads_equip_self(void);
+void threads_after_fork(void);
+
+/* Takes on a thread that we did not see start, such as one of glibc's helpers. For hooks. */
+void threads_adopt(void);
+
+static inline void threads_ensure_self(void)
+{
+    if (UNLIKELY(!thread_self))
+        threads_adopt();
+}
+
+/* Around the real pthread_create or thrd_create, on an ordinary thread. Start the thread at threads_enter,
+ * with the record as its argument; with no record, start it as the host asked. */
+struct thread *threads_before_create(void *function, void *argument);
+void threads_after_create(struct thread *thread, bool is_created);
+void *threads_enter(void *record);

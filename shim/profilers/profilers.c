@@ -1,0 +1,61 @@
+#include "profilers/profilers.h"
+
+#include "base/run.h"
+#include "profilers/block.h"
+#include "profilers/cpu.h"
+#include "profilers/heap.h"
+#include "profilers/sample.h"
+#include "profilers/ticks.h"
+
+static const struct {
+    void (*report)(struct report *report);
+    void (*note_written)(void);
+    void (*after_fork)(void);
+} profilers[KIND_COUNT] = {
+    [KIND_CPU] = {cpu_report, cpu_note_written, cpu_after_fork},
+    [KIND_HEAP] = {heap_report, NULL, heap_after_fork},
+    [KIND_BLOCK] = {block_report, NULL, block_after_fork},
+    [KIND_PEAK] = {heap_report_peak, NULL, NULL},
+};
+
+void profilers_start(void (*on_heap_growth)(void))
+{
+    heap_start(on_heap_growth);
+    wait_start();
+}
+
+void profilers_start_ticking(void)
+{
+    cpu_start();
+}
+
+void profilers_stop(void)
+{
+    sample_is_paused = true;
+    heap_stop();
+    wait_stop();
+    ticks_stop();
+}
+
+void profilers_after_fork(void)
+{
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        if (profilers[kind].after_fork)
+            profilers[kind].after_fork();
+    }
+}
+
+bool profilers_report(enum kind kind, struct pool *pool, struct report *report)
+{
+    report_init(report, pool, kind_name(kind));
+    if (!profilers[kind].report)
+        return false;
+    profilers[kind].report(report);
+    return true;
+}
+
+void profilers_note_written(enum kind kind)
+{
+    if (profilers[kind].note_written)
+        profilers[kind].note_written();
+}

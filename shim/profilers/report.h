@@ -1,0 +1,44 @@
+/* One profile as plain data, between a profiler and the encoder. Not for hooks: it is built during a dump. */
+#pragma once
+
+#include "base/frame.h"
+#include "encoder/pprof_writer.h"
+
+enum { REPORT_MAX_VALUES = 4 };
+
+struct report_row {
+    const frame_t *frames; /* not copied: they stay in their table */
+    size_t depth;
+    const struct pprof_label *labels;
+    size_t label_count;
+    int64_t values[REPORT_MAX_VALUES];
+};
+
+struct report {
+    struct pool *pool;
+    const char *kind;
+    struct pprof_header header;
+    struct bytes rows;     /* of struct report_row */
+    struct bytes comments; /* terminated strings, one after the other */
+    uint64_t raw_samples;
+    uint64_t lost_samples;
+    bool has_own_data;      /* false when it is empty, or all inherited */
+    bool cuts_operator_new; /* its leaves are the callers of allocation functions */
+    bool failed;            /* memory ran out */
+};
+
+/* Starts an empty report, dated now. The profiler fills in the header's types and period. */
+void report_init(struct report *report, struct pool *pool, const char *kind);
+/* Copies the row and its array of labels, but not their strings. A row of zeros is left out. */
+void report_add(struct report *report, const struct report_row *row);
+void report_add_comment(struct report *report, const char *comment);
+
+static inline struct report_row *report_rows(const struct report *report)
+{
+    return (struct report_row *)report->rows.data;
+}
+
+static inline size_t report_row_count(const struct report *report)
+{
+    return report->rows.size / sizeof(struct report_row);
+}

@@ -1,0 +1,78 @@
+#include "store/table.h"
+
+struct table_walk {
+    table_visitor *visit;
+    void *context;
+    struct trie_node *stack;
+};
+
+table_counter *table_find(struct table *table, const frame_t *frames, size_t depth, const uint64_t *key,
+                          size_t key_words)
+{
+    struct trie_node *node = trie_intern(&table->stacks, &table->arena, frames, depth, sizeof(trie_root));
+    if (node)
+        node = trie_intern(trie_payload(node), &table->arena, key, key_words,
+                           table->counter_count * sizeof(table_counter));
+    return node ? trie_payload(node) : table->overflow;
+}
+
+static void table_visit_key(struct trie_node *node, void *context)
+{
+    struct table_walk *walk = context;
+    struct table_record record = {walk->stack->key, walk->stack->key_words, node->key, node->key_words,
+                                  trie_payload(node)};
+    walk->visit(&record, walk->context);
+}
+
+static void table_visit_stack(struct trie_node *node, void *context)
+{
+    struct table_walk *walk = context;
+    walk->stack = node;
+    trie_visit(trie_payload(node), table_visit_key, walk);
+}
+
+void table_visit(struct table *table, table_visitor *visit, void *context)
+{
+    static const frame_t overflow_stack[] = {FRAME_OVERFLOW};
+    struct table_walk walk = {visit, context, NULL};
+    trie_visit(&table->stacks, table_visit_stack, &walk);
+    visit(&(struct table_record){overflow_stack, 1, NULL, 0, table->overflow}, context);
+}
+
+static void table_merge_record(const struct table_record *record, void *context)
+{
+    struct table *to = context;
+    table_counter *counters =
+        record->key ? table_find(to, record->frames, record->depth, record->key, record->key_words)
+                    : to->overflow;
+    for (size_t i = 0; i < to->counter_count; i++)
+        table_add(&counters[i], record->counters[i]);
+}
+
+void table_merge(struct table *to, struct table *from)
+{
+    table_visit(from, table_merge_record, to);
+    to->raw_samples += from->raw_samples;
+    to->lost_samples += from->lost_samples;
+}
+
+static void table_forget(struct table *table)
+{
+    table->stacks = NULL;
+    table->raw_samples = 0;
+    table->lost_samples = 0;
+    for (size_t i = 0; i < TABLE_MAX_COUNTERS; i++)
+        table->overflow[i] = 0;
+}
+
+void table_release(struct table *table)
+{
+    table_forget(table);
+    arena_release(&table->arena);
+}
+
+void table_abandon(struct table *table)
+{
+    table_forget(table);
+    arena_abandon(&table->arena);
+}

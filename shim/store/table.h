@@ -1,0 +1,56 @@
+/* Counters by stack and key, where a key is a few words of the profiler's choosing, such as a size class.
+ *
+ * Records never move, so their counters may be kept and added to later. Finding is lock-free and safe
+ * anywhere. When memory runs out, new stacks share one [overflow] record, so the totals stay right. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/frame.h"
+#include "store/trie.h"
+
+enum { TABLE_MAX_COUNTERS = 8 };
+
+typedef _Atomic int64_t table_counter;
+
+struct table {
+    struct arena arena;
+    size_t counter_count;
+    trie_root stacks; /* each stack's payload is the root of its keys */
+    _Atomic uint64_t raw_samples;
+    _Atomic uint64_t lost_samples;
+    table_counter overflow[TABLE_MAX_COUNTERS];
+};
+
+#define TABLE_INIT(arena_use, counters)                                                                      \
+    {                                                                                                        \
+        .arena = {.use = (arena_use)}, .counter_count = (counters)                                           \
+    }
+
+struct table_record {
+    const frame_t *frames;
+    size_t depth;
+    const uint64_t *key; /* NULL for the overflow record */
+    size_t key_words;
+    table_counter *counters;
+};
+
+/* The counters of this stack and key. Never NULL. */
+table_counter *table_find(struct table *table, const frame_t *frames, size_t depth, const uint64_t *key,
+                          size_t key_words);
+
+static inline void table_add(table_counter *counter, int64_t amount)
+{
+    atomic_fetch_add_explicit(counter, amount, memory_order_relaxed);
+}
+
+/* Visits every record, the overflow record too, while others may go on recording. Not for a hook's stack. */
+typedef void table_visitor(const struct table_record *record, void *context);
+void table_visit(struct table *table, table_visitor *visit, void *context);
+
+/* Adds all of `from` to `to`. */
+void table_merge(struct table *to, struct table *from);
+
+/* Both empty the table, and need it to themselves. The second is for a forked child: see arena_abandon. */
+void table_release(struct table *table);
+void table_abandon(struct table *table);

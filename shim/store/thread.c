@@ -1,0 +1,118 @@
+#include "store/thread.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#include "base/io.h"
+#include "base/pages.h"
+#include "base/sys.h"
+#include "base/text.h"
+
+/* A state is a generation and two flags. A record of an older generation is free, so a forked child frees
+ * them all without touching their pages. */
+enum { THREAD_CLAIMED = 1, THREAD_PUBLISHED = 2, THREAD_GENERATION_STEP = 4 };
+
+/* A guard page splits the mapping, and a host with many threads needs the kernel's allowance of those. */
+enum { THREAD_MAX_GUARDS = 1024 };
+
+THREAD_LOCAL struct thread *thread_self;
+
+static struct thread *_Atomic thread_list;
+static _Atomic long thread_count;
+static _Atomic long thread_free_count;
+static uint64_t thread_generation = THREAD_GENERATION_STEP;
+static size_t thread_frame_room;
+
+void thread_set_depth(size_t depth)
+{
+    /* One for a made-up last frame, and one for a frame that a profiler puts in front. */
+    thread_frame_room = depth + 2;
+}
+
+/* One mapping: a guard page, the signal stack, then the record, which shares a page with the stack's top. */
+static struct thread *thread_map(void)
+{
+    size_t page = pages_size();
+    size_t record_size = ROUND_UP(sizeof(struct thread) + 2 * thread_frame_room * sizeof(frame_t), 64);
+    size_t size = ROUND_UP(page + THREAD_SIGNAL_STACK_SIZE + record_size, page);
+    char *pages = pages_map(size);
+    if (!pages)
+        return NULL;
+    if (thread_count++ < THREAD_MAX_GUARDS)
+        sys_call(SYS_mprotect, pages, page, PROT_NONE);
+    else
+        sys_call(SYS_madvise, pages, size, MADV_NOHUGEPAGE);
+    struct thread *thread = (struct thread *)(pages + size - record_size);
+    thread->state = thread_generation | THREAD_CLAIMED;
+    thread->hook_frames = (frame_t *)(thread + 1);
+    thread->tick_frames = thread->hook_frames + thread_frame_room;
+    thread->next = thread_list;
+    while (!atomic_compare_exchange_weak(&thread_list, &thread->next, thread))
+        continue;
+    return thread;
+}
+
+struct thread *thread_claim(void)
+{
+    for (struct thread *thread = thread_list; thread && thread_free_count > 0; thread = thread->next) {
+        uint64_t state = thread->state;
+        if (state < thread_generation &&
+            atomic_compare_exchange_strong(&thread->state, &state, thread_generation | THREAD_CLAIMED)) {
+            thread_free_count--;
+            memset(&thread->tid, 0, sizeof *thread - offsetof(struct thread, tid));
+            return thread;
+        }
+    }
+    return thread_map();
+}
+
+void thread_publish(struct thread *thread)
+{
+    thread->state = thread_generation | THREAD_PUBLISHED;
+}
+
+void thread_release(struct thread *thread)
+{
+    thread->state = 0;
+    thread_free_count++;
+}
+
+void thread_after_fork(struct thread *kept)
+{
+    thread_generation += THREAD_GENERATION_STEP;
+    thread_free_count = thread_count - (kept != NULL);
+    if (kept)
+        thread_publish(kept);
+}
+
+struct thread *thread_next_live(struct thread *previous)
+{
+    struct thread *thread = previous ? previous->next : thread_list;
+    while (thread && thread->state != (thread_generation | THREAD_PUBLISHED))
+        thread = thread->next;
+    return thread;
+}
+
+void *thread_signal_stack(struct thread *thread)
+{
+    return (char *)thread - THREAD_SIGNAL_STACK_SIZE;
+}
+
+static COLD void thread_read_other_name(pid_t tid, char name[THREAD_NAME_SIZE])
+{
+    char path[48], line[THREAD_NAME_SIZE + 1];
+    text_format(path, sizeof path, "/proc/self/task/%d/comm", tid);
+    size_t length = io_read_text(path, line, sizeof line);
+    if (length)
+        memcpy(name, line, length - 1);
+}
+
+void thread_read_name(const struct thread *thread, char name[THREAD_NAME_SIZE])
+{
+    memset(name, 0, THREAD_NAME_SIZE);
+    if (thread == thread_self)
+        sys_call(SYS_prctl, PR_GET_NAME, name);
+    else
+        thread_read_other_name(thread->tid, name);
+}

@@ -1,0 +1,70 @@
+/* What the shim keeps for each of the host's threads. Safe anywhere.
+ *
+ * Records are reused but never unmapped, so another thread may read one at any time, though it may find that
+ * the thread has ended. They hang off one pointer because static TLS is taken out of every thread's stack. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/compiler.h"
+#include "base/frame.h"
+#include "base/signal_set.h"
+#include "unwind/unwind.h"
+
+enum { THREAD_NAME_SIZE = 16, THREAD_SIGNAL_STACK_SIZE = 128 * 1024 };
+
+/* SIGPROF as the host believes it to be masked: see process/masks.h. */
+struct thread_mask {
+    bool hides_block;
+    signal_set witness;
+};
+
+/* The thread's CPU timer and its accounts: see profilers/cpu.h. */
+struct thread_cpu {
+    _Atomic int timer; /* the kernel's id plus 1; 0 for none */
+    _Atomic bool is_suspended;
+    _Atomic int64_t settled_ns; /* its CPU clock is accounted for up to here */
+    _Atomic int64_t own_ns;     /* spent on dumps, and still to be kept out of the samples */
+    int64_t rest_ns;
+};
+
+struct thread {
+    /* Kept when the record is reused. */
+    struct thread *next;
+    _Atomic uint64_t state;
+    frame_t *hook_frames; /* room for a stack taken in a hook */
+    frame_t *tick_frames; /* and for one taken in a tick, which may interrupt the first */
+
+    /* From here on, zeroed when the record is claimed. */
+    pid_t tid;
+    void *start_function;
+    void *start_argument;
+    struct unwind_stack stack;
+    struct thread_mask mask;
+    struct thread_cpu cpu;
+    stack_t host_signal_stack; /* the host's, when it is too small to be the real one */
+};
+
+/* The calling thread's record, or NULL. */
+extern HIDDEN THREAD_LOCAL struct thread *thread_self;
+
+/* Call once. `depth` is the most frames that a stack may have. */
+void thread_set_depth(size_t depth);
+/* NULL when there is no memory. */
+struct thread *thread_claim(void);
+/* Makes a claimed record visible to thread_next_live. */
+void thread_publish(struct thread *thread);
+void thread_release(struct thread *thread);
+/* In a forked child: frees every record but `kept`, which may be NULL. */
+void thread_after_fork(struct thread *kept);
+
+/* The published record after `previous`; the first one for NULL. */
+struct thread *thread_next_live(struct thread *previous);
+
+/* The low end of THREAD_SIGNAL_STACK_SIZE bytes that belong to the record. */
+void *thread_signal_stack(struct thread *thread);
+
+/* The thread's name now, padded with zeros. Makes a system call, or three for another thread. */
+void thread_read_name(const struct thread *thread, char name[THREAD_NAME_SIZE]);

@@ -1,0 +1,30 @@
+/* A set of keys that only grows: a four-way hash trie. It needs no resizing and no empty slots, so its
+ * memory follows its contents. Lock-free and safe anywhere; a fork always finds it whole. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "store/arena.h"
+
+typedef struct trie_node *_Atomic trie_root;
+
+/* The key's words are followed by the caller's payload, which starts zeroed. */
+struct trie_node {
+    trie_root children[4];
+    uint64_t hash;
+    uint64_t key_words;
+    uint64_t key[];
+};
+
+static inline void *trie_payload(struct trie_node *node)
+{
+    return node->key + node->key_words;
+}
+
+/* Finds the key's node, or adds it. NULL when the arena is full. */
+struct trie_node *trie_intern(trie_root *root, struct arena *arena, const uint64_t *key, size_t key_words,
+                              size_t payload_size);
+
+/* Visits every node that was there at the call, and perhaps newer ones. Recursive: not for a hook's stack. */
+void trie_visit(trie_root *root, void (*visit)(struct trie_node *node, void *context), void *context);
