@@ -21,13 +21,14 @@ endforeach()
 target_compile_options(profshim_hooks PRIVATE -fno-builtin -O2)
 
 set(versions ${CMAKE_CURRENT_SOURCE_DIR}/hooks/arch/${PROFSHIM_ARCH}/versions.map)
-add_library(profshim SHARED ${objects})
-target_link_libraries(profshim PRIVATE profshim_encoder pthread dl)
+add_library(libprofshim SHARED ${objects})
+target_link_libraries(libprofshim PRIVATE profshim_encoder pthread dl)
 # Lazy binding would run the loader inside a signal handler, and an unloaded library would leave its handlers behind.
-target_link_options(profshim PRIVATE
+target_link_options(libprofshim PRIVATE
   LINKER:-z,now,-z,relro,-z,nodelete,-z,defs,--as-needed,--gc-sections,--exclude-libs,ALL
   LINKER:--version-script=${versions})
-set_target_properties(profshim PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} LINK_DEPENDS ${versions})
+set_target_properties(libprofshim PROPERTIES PREFIX ""
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} LINK_DEPENDS ${versions})
 
 # What the command shares with the shim.
 file(GLOB sources CONFIGURE_DEPENDS base/settings*.c base/kind.c base/text.c)

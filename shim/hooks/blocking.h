@@ -3,6 +3,7 @@
 #pragma once
 
 #include <errno.h>
+#include <time.h>
 
 #include "base/next.h"
 #include "process/handlers.h"

@@ -28,7 +28,7 @@ static bool stream_await_writers(struct stream *stream, unsigned index)
     while (stream->writers[index]) {
         if (clock_now() > deadline)
             return false;
-        sys_call(SYS_nanosleep, &(struct timespec){0, 50000});
+        sys_call(SYS_nanosleep, &(struct timespec){.tv_nsec = 50000});
     }
     return true;
 }
