@@ -112,13 +112,13 @@ def test_an_existing_directory_keeps_its_mode(tmp_path):
     assert mode(tmp_path) == 0o700 and len(list(tmp_path.iterdir())) == 3
 
 
-def check_recovery(host, cause, mend):
+def check_recovery(host, cause, mend, remedy="PROFSHIM_DIR"):
     """The host's directory is unusable until mend() is called."""
     host.do("leak", 64 << 20)
     host.do("burn", 300)
     host.process.send_signal(signal.SIGUSR2)
     line = host.process.stderr.readline()
-    assert line.startswith("profshim: ") and cause in line and "PROFSHIM_DIR" in line, line
+    assert line.startswith("profshim: ") and cause in line and remedy in line, line
     assert host.out.name in line
     host.do("burn", 0)  # with one thread, an answer means that the dump is over
     assert not host.out.is_dir() or list(host.out.iterdir()) == []
@@ -154,7 +154,7 @@ def test_a_file_size_limit(tmp_path):
         before = resource.prlimit(host.process.pid, resource.RLIMIT_FSIZE)
         resource.prlimit(host.process.pid, resource.RLIMIT_FSIZE, (100, before[1]))
         check_recovery(host, "File too large",
-                       lambda: resource.prlimit(host.process.pid, resource.RLIMIT_FSIZE, before))
+                       lambda: resource.prlimit(host.process.pid, resource.RLIMIT_FSIZE, before), "ulimit -f")
 
 
 def test_a_full_disk(tmp_path):

@@ -22,8 +22,8 @@ def test_it_exports_only_hooks_and_its_api():
     hookable = set()
     for name in ("libc.so.6", "libpthread.so.0", "libdl.so.2", "libstdc++.so.6", "libjemalloc.so.2"):
         hookable |= symbols(tool("c++", f"-print-file-name={name}").strip(), "--defined-only")
-    header = shim.SOURCE / "shim/include/profshim.h"
-    api = set(re.findall(r"\bprofshim_\w+", header.read_text()))
+    headers = "".join(path.read_text() for path in shim.SOURCE.glob("shim/include/*.h"))
+    api = set(re.findall(r"\bprofshim_\w+", headers))
     # Newer than some of the C libraries that the tests run on.
     recent = {"free_sized", "free_aligned_sized", "epoll_pwait2", "execveat", "_Fork", "close_range"}
     exported = symbols(shim.LIBRARY, "--defined-only")

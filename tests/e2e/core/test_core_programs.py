@@ -82,8 +82,9 @@ def test_python(tmp_path):
         import threading, time
         kept = [bytearray(1 << 20) for _ in range(100)]
         def spin():
+            steps = [None] * 10000
             while time.process_time() < 1:
-                for _ in [None] * 10000:
+                for _ in steps:
                     a = b = c = d = e = f = g = h = _ is None
         spin()
         threading.Event().wait(0.5)
@@ -92,7 +93,7 @@ def test_python(tmp_path):
     cpu = top(files["cpu"])
     assert next(iter(cpu)) == "_PyEval_EvalFrameDefault"
     assert cpu["Py_BytesMain"] > 90
-    assert top(files["heap"], "-alloc_space")["PyByteArray_Resize"] > 50
+    assert top(files["heap"], "-alloc_space")["PyByteArray_Resize"] > 80
     assert top(files["block"])["Py_BytesMain"] > 90
     assert Profile(files["block"]).total("delay") > 0.45e9
     for path in files.values():
