@@ -176,6 +176,11 @@ static NOINLINE bool loaded_search_list(struct loaded_module *module, uint64_t a
     return loaded_try(module, nearest, nearest_bias, address);
 }
 
+bool loaded_open_is_slow(void)
+{
+    return !loaded_find_object;
+}
+
 bool loaded_open(struct loaded_module *module, uint64_t address)
 {
     module->image.reader.kind = READER_DIRECT;

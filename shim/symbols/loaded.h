@@ -22,6 +22,8 @@ void loaded_start(void);
 /* False when no module is there. Either way, loaded_close must follow soon. */
 bool loaded_open(struct loaded_module *module, uint64_t address);
 void loaded_close(struct loaded_module *module);
+/* Before glibc 2.35 it walks the list of modules, with system calls. */
+bool loaded_open_is_slow(void);
 /* Whether what was read from the module, or its absence, holds until the next dlclose begins. */
 static inline bool loaded_is_steady(const struct loaded_module *module)
 {

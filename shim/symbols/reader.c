@@ -90,7 +90,7 @@ uint64_t cursor_unsigned(struct cursor *cursor, size_t size)
 
 int64_t cursor_signed(struct cursor *cursor, size_t size)
 {
-    size_t unused_bits = 64 - 8 * size;
+    size_t unused_bits = (64 - 8 * size) % 64;
     return (int64_t)(cursor_unsigned(cursor, size) << unused_bits) >> unused_bits;
 }
 

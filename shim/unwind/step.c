@@ -1,5 +1,6 @@
 #include "unwind/step.h"
 
+#include "symbols/modules.h"
 #include "symbols/plt_stub.h"
 #include "unwind/expression.h"
 #include "unwind/rule.h"
@@ -107,7 +108,7 @@ static NOINLINE enum step step_by_row(struct walk *walk, const struct eh_frame_e
         return STEP_OUTERMOST;
     /* A call has overwritten the link register, and on x86_64 there is none. */
     if (return_kind == CFI_SAME && entry->return_register == ARCH_RETURN &&
-        (ARCH_CALL_PUSHES || !walk->is_interrupted))
+        (ARCH_CALL_PUSHES > 0 || !walk->is_interrupted))
         return STEP_FAILED;
     uintptr_t cfa;
     enum expression_result worst = step_find_cfa(walk, entry, row, &cfa);
@@ -134,9 +135,10 @@ static NOINLINE enum step step_by_row(struct walk *walk, const struct eh_frame_e
 /* The kernel gives the trampoline a frame pointer too, to a copy of the interrupted one. */
 static bool step_is_at_signal_context(struct walk *walk, uintptr_t context)
 {
+    if (ARCH_SIGNAL_MAGIC == 0)
+        return false;
     uintptr_t magic, saved_fp, linked_fp, fp = walk->registers.value[ARCH_FP];
-    return ARCH_SIGNAL_MAGIC && !walk->window.copy &&
-           stack_window_read(&walk->window, context + ARCH_SIGNAL_MAGIC_OFFSET, &magic) &&
+    return stack_window_read(&walk->window, context + ARCH_SIGNAL_MAGIC_OFFSET, &magic) &&
            (uint32_t)magic == ARCH_SIGNAL_MAGIC && fp > context + ARCH_SIGNAL_MAGIC_OFFSET &&
            stack_window_read(&walk->window, context + arch_context_offset(ARCH_FP), &saved_fp) &&
            stack_window_read(&walk->window, fp, &linked_fp) && saved_fp == linked_fp;
@@ -190,7 +192,7 @@ static NOINLINE bool step_out_of_stub(struct walk *walk, struct image *image, fr
     if (!plt_find_stub(image, frame, &stub))
         return false;
     uintptr_t sp = walk->registers.value[ARCH_SP] + stub.pushed, pc = walk->registers.value[ARCH_RETURN];
-    if (ARCH_CALL_PUSHES && !stack_window_read(&walk->window, sp, &pc))
+    if (ARCH_CALL_PUSHES > 0 && !stack_window_read(&walk->window, sp, &pc))
         return false;
     step_arrive(walk, pc, sp + ARCH_CALL_PUSHES, false);
     return true;
@@ -209,7 +211,10 @@ static enum step step_outside_entries(struct walk *walk, struct loaded_module *m
         ++*frame;
         return STEP_OUTERMOST;
     }
-    rule_remember(*frame, RULE_NO_DATA, module);
+    /* Nothing tells us when a module is loaded where generated code was, so its absence is remembered only if
+     * asking again is slow, and no module has been there before. */
+    if (has_image || (loaded_open_is_slow() && modules_find_owner(*frame).kind == MODULES_UNRECORDED))
+        rule_remember(*frame, RULE_NO_DATA, module);
     return step_without_data(walk, frame);
 }
 
