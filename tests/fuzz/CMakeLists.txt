@@ -14,3 +14,11 @@ function(profshim_fuzz_target name)
 endfunction()
 
 profshim_fuzz_target(settings settings.c LINK profshim_settings profshim_encoder)
+profshim_fuzz_target(perf_map perf_map.c LINK profshim_base profshim_symbols)
+profshim_fuzz_target(cfi cfi.c ../unit/unwind/trace.c
+  LINK profshim_base profshim_symbols profshim_unwind -Wl,--wrap=next_find)
+profshim_fuzz_target(elf elf.c LINK profshim_base profshim_symbols)
+add_custom_command(TARGET fuzz_elf POST_BUILD WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/fuzz
+  COMMAND ${CMAKE_COMMAND} -E make_directory elf.corpus
+  COMMAND ${CMAKE_C_COMPILER} -O1 -shared -fPIC -nostdlib -Wl,--build-id,-z,noseparate-code,-z,norelro
+          ${CMAKE_CURRENT_SOURCE_DIR}/elf_seed.c -o elf.corpus/seed)
