@@ -18,7 +18,7 @@
 #include "profilers/sample.h"
 
 #define BACKGROUND_PATIENCE (10 * CLOCK_SECOND)
-enum { BACKGROUND_MAX_TIMERS = 6, BACKGROUND_STACK_SIZE = 256 * 1024 };
+enum { BACKGROUND_MAX_TIMERS = 6, BACKGROUND_MAX_TASKS = 6, BACKGROUND_STACK_SIZE = 256 * 1024 };
 
 struct background_timer {
     int64_t period_ns;
@@ -29,6 +29,8 @@ struct background_timer {
 /* Set up once, then the thread's own. */
 static struct background_timer background_timers[BACKGROUND_MAX_TIMERS];
 static size_t background_timer_count;
+static int64_t (*background_tasks[BACKGROUND_MAX_TASKS])(int64_t now_ns);
+static size_t background_task_count;
 static void (*background_serve)(void);
 
 static struct lock background_control; /* guards starting and stopping */
@@ -50,6 +52,12 @@ void background_add_timer(int64_t period_ns, void (*fire)(void))
             (struct background_timer){period_ns, clock_now() + period_ns, fire};
 }
 
+void background_add_task(int64_t (*task)(int64_t now_ns))
+{
+    if (background_task_count < BACKGROUND_MAX_TASKS)
+        background_tasks[background_task_count++] = task;
+}
+
 bool background_is_needed(void)
 {
     return background_timer_count > 0;
@@ -66,6 +74,10 @@ static int64_t background_fire_timers(void)
             timer->due_ns += ((clock_now() - timer->due_ns) / timer->period_ns + 1) * timer->period_ns;
         }
         next_ns = MIN_OF(next_ns, timer->due_ns);
+    }
+    for (size_t i = 0; i < background_task_count; i++) {
+        int64_t due_ns = background_tasks[i](clock_now());
+        next_ns = MIN_OF(next_ns, due_ns);
     }
     return next_ns;
 }

@@ -14,6 +14,9 @@
 void background_set_server(void (*serve)(void));
 /* Runs that fall behind are skipped. There is room for a handful of timers. */
 void background_add_timer(int64_t period_ns, void (*fire)(void));
+/* `task` is called on every round of the thread's loop, also after a request, and returns the monotonic time
+ * by which it wants the next round, or INT64_MAX. A task alone does not make the thread needed. */
+void background_add_task(int64_t (*task)(int64_t now_ns));
 
 /* Whether the thread should run even in a host that has no threads. */
 bool background_is_needed(void);
