@@ -20,25 +20,35 @@ static void symbolize(const struct subject *subject, struct source *source)
                       &(struct symbolize_options){.only_nameless = subject->options.base_name != NULL});
 }
 
-static bool load_kind(const struct subject *subject, char *name, const char *kind, struct source *source,
-                      struct error *error)
+static const struct source *given_base(const struct subject *subject)
 {
-    struct source_options options = subject->options.source;
-    options.kind = kind;
-    options.label_pid = subject->mode == SUBJECT_FIXED && !subject->options.base_name && subject->timeline;
+    return subject->base.profile ? &subject->base : NULL;
+}
+
+/* Reads a source once, and checks that it has the sample type that the user named, if that is given. */
+static bool load(struct subject *subject, char *name, struct source_options options, struct source *source,
+                 struct error *error)
+{
     if (!source_load(&name, 1, &options, source, error))
         return false;
+    subject->skipped_count += source->skipped_count;
+    if (options.sample && !profile_column(source->profile, options.sample, &(size_t){0}, error))
+        return error_prefix(error, source_name(name).text);
     symbolize(subject, source);
     return true;
 }
 
-static bool add_kind(struct subject *subject, const char *kind, struct error *error)
+static bool add_graph(struct subject *subject, struct source_options options, struct error *error)
 {
     struct source source;
-    if (!load_kind(subject, subject->options.name, kind, &source, error))
+    struct graph *graph = NULL;
+    if (load(subject, subject->options.name, options, &source, error))
+        graph = graph_new(&source, given_base(subject), GRAPH_BASE, error);
+    profile_free(source.profile);
+    if (!graph)
         return false;
-    string_set_add(&subject->kinds, kind);
-    ARRAY_APPEND(subject->sources, subject->source_count, source);
+    string_set_add(&subject->kinds, options.kind);
+    ARRAY_APPEND(subject->graphs, subject->graph_count, graph);
     return true;
 }
 
@@ -65,62 +75,67 @@ static void list_kinds(const char *path, mode_t type, struct string_set *kinds)
     }
 }
 
-/* Without a CPU profile, and with no wish from the user, it is whichever kind there is. */
-static bool open_fixed(struct subject *subject, const char *kind, const struct string_set *others,
+static bool open_fixed(struct subject *subject, struct source_options first, const struct string_set *others,
                        struct error *error)
 {
     const struct subject_options *options = &subject->options;
-    if (!add_kind(subject, kind, error) && (options->source.kind || options->source.sample))
+    /* A bundle without a CPU profile opens on another, unless the user asked for that one. */
+    if (!add_graph(subject, first, error) && (options->source.kind || first.sample || options->base_name))
         return false;
     bool wants_all = options->use != SUBJECT_ONE_KIND && !options->base_name;
-    for (size_t i = 0; i < others->count && (wants_all || !subject->source_count); i++)
-        if (strcmp(others->strings[i], kind) != 0)
-            add_kind(subject, others->strings[i], &(struct error){0});
-    return subject->source_count > 0;
+    for (size_t i = 0; i < others->count && (wants_all || !subject->graph_count); i++) {
+        struct source_options other = {.kind = others->strings[i], .label_pid = first.label_pid};
+        if (strcmp(other.kind, first.kind) != 0)
+            add_graph(subject, other, &(struct error){0});
+    }
+    return subject->graph_count > 0;
 }
 
-static bool open_source(struct subject *subject, mode_t type, struct error *error)
+static bool open_source(struct subject *subject, mode_t type, const struct string_set *kinds,
+                        struct error *error)
 {
     const struct subject_options *options = &subject->options;
-    const char *kind = source_kind(&options->source);
-    bool follows = options->use == SUBJECT_FOLLOW;
-    if (follows && (endpoint_is_url(options->name) || S_ISSOCK(type))) {
-        subject->mode = SUBJECT_LIVE;
-        bool is_valid = live_open(&subject->live, options->name, error);
-        string_set_add(&subject->kinds, subject->live.own_kind ? subject->live.own_kind : kind);
-        return is_valid;
-    }
-    struct string_set others = {0};
-    list_kinds(options->name, type, &others);
-    if (S_ISDIR(type))
-        subject->timeline = timeline_new(options->name);
-    bool opened = true;
-    if (follows && S_ISDIR(type)) {
+    struct source_options first = options->source;
+    bool is_wished = first.kind || first.sample;
+    first.kind = S_ISDIR(type) && kinds->count && !is_wished ? kinds->strings[0] : source_kind(&first);
+    if (options->use == SUBJECT_FOLLOW && S_ISDIR(type)) {
         subject->mode = SUBJECT_DIRECTORY;
-        bool is_wished = options->source.kind || options->source.sample;
-        string_set_add(&subject->kinds, is_wished || !others.count ? kind : others.strings[0]);
-    } else {
-        opened = open_fixed(subject, kind, &others, error);
+        subject->timeline = timeline_new(options->name);
+    } else if (options->use == SUBJECT_FOLLOW && (endpoint_is_url(options->name) || S_ISSOCK(type))) {
+        subject->mode = SUBJECT_LIVE;
+        if (!live_open(&subject->live, options->name, error))
+            return false;
+        if (subject->live.own_kind)
+            first.kind = subject->live.own_kind;
     }
-    string_set_free(&others);
-    return opened;
+    if (options->base_name && !load(subject, options->base_name, first, &subject->base, error))
+        return false;
+    if (subject->mode != SUBJECT_FIXED) {
+        string_set_add(&subject->kinds, first.kind);
+        return true;
+    }
+    /* A saved page has no command to pick a process for it. */
+    first.label_pid = S_ISDIR(type) && !options->base_name;
+    return open_fixed(subject, first, kinds, error);
 }
 
 bool subject_open(struct subject *subject, const struct subject_options *options, struct error *error)
 {
     *subject = (struct subject){.options = *options, .lock = PTHREAD_MUTEX_INITIALIZER};
     struct stat status;
-    bool exists = strcmp(options->name, "-") != 0 && stat(options->name, &status) == 0;
-    return open_source(subject, exists ? status.st_mode : 0, error) &&
-           (!options->base_name ||
-            load_kind(subject, options->base_name, subject->kinds.strings[0], &subject->base, error));
+    mode_t type = strcmp(options->name, "-") != 0 && stat(options->name, &status) == 0 ? status.st_mode : 0;
+    struct string_set kinds = {0};
+    list_kinds(options->name, type, &kinds);
+    bool opened = open_source(subject, type, &kinds, error);
+    string_set_free(&kinds);
+    return opened;
 }
 
 void subject_close(struct subject *subject)
 {
-    for (size_t i = 0; i < subject->source_count; i++)
-        profile_free(subject->sources[i].profile);
-    free(subject->sources);
+    for (size_t i = 0; i < subject->graph_count; i++)
+        graph_free(subject->graphs[i]);
+    free(subject->graphs);
     profile_free(subject->base.profile);
     string_set_free(&subject->kinds);
     timeline_free(subject->timeline);
@@ -151,25 +166,6 @@ char *subject_title(const struct subject *subject)
     return title;
 }
 
-static const struct source *given_base(const struct subject *subject)
-{
-    return subject->base.profile ? &subject->base : NULL;
-}
-
-struct graph *subject_graph(const struct subject *subject, size_t kind, struct error *error)
-{
-    return graph_new(&subject->sources[kind], given_base(subject), GRAPH_BASE, error);
-}
-
-static struct graph *fixed_graph(const struct subject *subject, const char *kind, struct error *error)
-{
-    for (size_t i = 0; i < subject->source_count; i++)
-        if (strcmp(subject->kinds.strings[i], kind) == 0)
-            return subject_graph(subject, i, error);
-    error_set(error, "there is no %s profile here", kind);
-    return NULL;
-}
-
 /* Over a range, snapshots show what changed between its ends. Against a base, only their later end counts. */
 static struct graph *directory_graph(struct subject *subject, const struct query *query, struct error *error)
 {
@@ -196,15 +192,16 @@ static struct graph *directory_graph(struct subject *subject, const struct query
     return graph;
 }
 
+/* The kind becomes part of a URL, so the page may not make one up. */
+static bool offers_live_kind(const struct subject *subject, const char *kind)
+{
+    return strcmp(kind, subject->kinds.strings[0]) == 0 || (!subject->live.own_kind && live_has_kind(kind));
+}
+
 static struct graph *live_graph(struct subject *subject, const struct query *query, json_t *extra,
                                 struct error *error)
 {
     struct live *live = &subject->live;
-    bool is_first_kind = strcmp(query->kind, subject->kinds.strings[0]) == 0;
-    if (!is_first_kind && (live->own_kind || !live_has_kind(query->kind))) {
-        error_set(error, "there is no %s profile here", query->kind);
-        return NULL;
-    }
     struct source now;
     if (!live_fetch(live, query, &now, error))
         return NULL;
@@ -222,17 +219,20 @@ static struct graph *live_graph(struct subject *subject, const struct query *que
 
 struct blob subject_packet(struct subject *subject, const struct query *query)
 {
+    for (size_t i = 0; i < subject->graph_count; i++)
+        if (strcmp(subject->kinds.strings[i], query->kind) == 0)
+            return packet_of_graph(subject->graphs[i], NULL);
     struct error error;
-    struct graph *graph;
+    struct graph *graph = NULL;
     json_t *extra = json_object();
-    if (subject->mode == SUBJECT_LIVE) {
+    if (subject->mode == SUBJECT_LIVE && offers_live_kind(subject, query->kind)) {
         graph = live_graph(subject, query, extra, &error);
     } else if (subject->mode == SUBJECT_DIRECTORY) {
         pthread_mutex_lock(&subject->lock);
         graph = directory_graph(subject, query, &error);
         pthread_mutex_unlock(&subject->lock);
     } else {
-        graph = fixed_graph(subject, query->kind, &error);
+        error_set(&error, "there is no %s profile here", query->kind);
     }
     struct blob packet = graph ? packet_of_graph(graph, extra) : packet_of_error(&error);
     graph_free(graph);

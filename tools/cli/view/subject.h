@@ -23,8 +23,9 @@ struct subject {
     struct subject_options options;
     enum { SUBJECT_FIXED, SUBJECT_DIRECTORY, SUBJECT_LIVE } mode;
     struct string_set kinds; /* the first is the one to show first */
-    struct source *sources;  /* when fixed, by kind */
-    size_t source_count;
+    struct graph **graphs;   /* when fixed, by kind */
+    size_t graph_count;
+    size_t skipped_count; /* bad files among those that were read once */
     struct timeline *timeline;
     struct live live;
     struct source base;
@@ -40,8 +41,6 @@ struct blob subject_page(struct subject *subject);
 /* "SOURCE" or "SOURCE against BASE", without folders or passwords, to free(). */
 char *subject_title(const struct subject *subject);
 
-/* A fixed subject's graph of its nth kind. */
-struct graph *subject_graph(const struct subject *subject, size_t kind, struct error *error);
 /* The answer to a query: a graph, or why there is none. */
 struct blob subject_packet(struct subject *subject, const struct query *query);
 /* See timeline_describe. The subject must be a directory. */

@@ -24,27 +24,18 @@ static bool save(const char *path, struct blob contents, struct error *error)
     return saved;
 }
 
-/* Finds out what would otherwise be an error on the page, and draws the picture if one is wanted. */
-static bool check_and_draw(const struct subject *subject, const char *svg, struct error *error)
+static struct blob draw(const struct subject *subject)
 {
+    const struct graph *graph = subject->graphs[0];
     const char *sample = subject->options.source.sample;
-    size_t column;
-    if (!profile_column(subject->sources[0].profile, sample, &column, error))
-        return false;
-    if (!svg && !subject->base.profile)
-        return true;
-    struct graph *graph = subject_graph(subject, 0, error);
-    if (!graph)
-        return false;
-    column = sample ? 0 : graph->default_column;
-    while (sample && column < graph->column_count && strcmp(graph->columns[column].type, sample) != 0)
-        column++;
+    size_t column = graph->default_column;
+    for (size_t i = 0; sample && i < graph->column_count; i++)
+        if (strcmp(graph->columns[i].type, sample) == 0)
+            column = i;
     char *title = subject_title(subject);
-    bool done = column < graph->column_count ? !svg || save(svg, picture_render(graph, column, title), error)
-                                             : error_set(error, "the base has no sample type %s", sample);
+    struct blob picture = picture_render(graph, column, title);
     free(title);
-    graph_free(graph);
-    return done;
+    return picture;
 }
 
 static bool serve(struct subject *subject, const char *address, struct error *error)
@@ -66,12 +57,10 @@ static int view(const struct subject_options *options, const struct outputs *out
     struct error error;
     struct subject subject;
     bool done = subject_open(&subject, options, &error) &&
-                (subject.mode != SUBJECT_FIXED || check_and_draw(&subject, outputs->svg, &error)) &&
+                (!outputs->svg || save(outputs->svg, draw(&subject), &error)) &&
                 (!outputs->html || save(outputs->html, subject_page(&subject), &error)) &&
                 (options->use != SUBJECT_FOLLOW || serve(&subject, outputs->address, &error));
-    int status = done ? source_status(&subject.base) : error_report(&error);
-    for (size_t i = 0; i < subject.source_count && status == STATUS_DONE; i++)
-        status = source_status(&subject.sources[i]);
+    int status = !done ? error_report(&error) : subject.skipped_count ? STATUS_PARTIAL : STATUS_DONE;
     subject_close(&subject);
     return status;
 }

@@ -94,11 +94,16 @@ const feed = new Feed(source, {
   status: () => showStatus(source, feed),
 });
 
+function wantedSample() {
+  return store.state.sample || (store.state.kind === source.kind ? source.sample : "");
+}
+
 function currentMeasure() {
-  const { sample, process, label } = store.state;
+  const { process, label } = store.state;
+  const sample = wantedSample();
   return stages.measure([profile, sample, process, label], () => {
     if (!profile) return null;
-    const column = profile.sampleTypes.findIndex(({ type }) => type === (sample || source.sample));
+    const column = profile.sampleTypes.findIndex(({ type }) => type === sample);
     // From a directory only the chosen process arrives, and a base must not be filtered away.
     const byProcess = process && source.mode !== "directory" ? `${PROCESS_LABEL}=${process}` : "";
     return new Measure(profile, column < 0 ? profile.defaultSample : column, [byProcess, label].filter(Boolean));
@@ -134,7 +139,7 @@ function render() {
   const measure = currentMeasure();
   const found = currentMatches(measure);
   showControls(source, state, measure, listing);
-  stages.total([measure], () => showTotal(measure, colours));
+  stages.total([measure], () => showTotal(measure, wantedSample(), colours));
   showMatches(measure, found);
   stages.timeline([listing, state.kind, state.process, state.at, state.base], () =>
     timeline.show(listing?.dumps ?? []),

@@ -20,16 +20,10 @@ export class Measure {
     this.before = new Float64Array(profile.stackCount);
     this.sumStacks(column, filters);
 
-    /** The stacks that have any value. */
-    this.stacks = new Uint32Array(profile.stackCount)
-      .map((_, stack) => stack)
-      .filter((stack) => this.net[stack] !== 0 || this.before[stack] !== 0);
     this.grown = 0;
     this.shrunk = 0;
-    for (const value of this.net) {
-      if (value > 0) this.grown += value;
-      else this.shrunk -= value;
-    }
+    /** The stacks that have any value. */
+    this.stacks = this.findStacks();
     this.total = this.grown - this.shrunk;
     /** What shares are shares of. With negative values the total would not do: it may be zero. */
     this.extent = this.grown + this.shrunk;
@@ -58,6 +52,19 @@ export class Measure {
       this.net[stackOf[sample]] += sample < baseCount ? -value : value;
       if (sample < baseCount && this.compared) this.before[stackOf[sample]] += value;
     }
+  }
+
+  /** @private */
+  findStacks() {
+    const { net, before } = this;
+    const stacks = new Uint32Array(net.length);
+    let count = 0;
+    for (let stack = 0; stack < net.length; stack++) {
+      if (net[stack] !== 0 || before[stack] !== 0) stacks[count++] = stack;
+      this.grown += Math.max(net[stack], 0);
+      this.shrunk -= Math.min(net[stack], 0);
+    }
+    return stacks.subarray(0, count);
   }
 
   /** @private */

@@ -12,15 +12,17 @@ import { formatAmount, formatShare, formatValue } from "./format.js";
 
 /**
  * @param {Measure | null} measure
+ * @param {string} wanted The sample type that was asked for, if any.
  * @param {ModuleColours} colours
  */
-export function showTotal(measure, colours) {
+export function showTotal(measure, wanted, colours) {
   const { sampleType, profile } = measure ?? {};
   showText("total", measure ? formatAmount(measure.total, measure) : "");
   find("total", HTMLElement).title = measure ? `${measure.total} ${sampleType?.unit}` : "";
   const over = profile?.seconds && !sampleType?.live ? ` in ${formatValue(profile.seconds, "seconds")}` : "";
   showText("total-of", sampleType ? `${sampleType.type}${over}` : "");
-  showText("notes", [...(profile?.notes ?? []), sampleType?.note ?? ""].join(" ").trim());
+  const lacking = sampleType && wanted && wanted !== sampleType.type && `There is no sample type ${wanted} here.`;
+  showText("notes", [lacking, ...(profile?.notes ?? []), sampleType?.note].filter(Boolean).join(" "));
 
   /** @type {string[][]} */
   let legend = [];

@@ -126,7 +126,7 @@ export class Timeline {
 
   /** @param {PointerEvent} event */
   #onPress(event) {
-    if (event.button !== 0 || !this.#chart) return;
+    if (event.button !== 0 || !this.#chart || this.#stops.times.length === 0) return;
     this.#canvas.setPointerCapture(event.pointerId);
     const time = this.#stops.at(this.#chart.timeAt(event.offsetX));
     const target = event.shiftKey && this.#canCompare ? "base" : "at";

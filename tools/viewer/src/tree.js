@@ -22,15 +22,8 @@
 
 const ROOT = -1;
 
-/**
- * @param {number} frame
- * @param {TreeNode | null} parent
- * @returns {TreeNode}
- */
-function newNode(frame, parent) {
-  const depth = parent ? parent.depth + 1 : 0;
-  return { frame, parent, depth, start: 0, end: 0, left: 0, extent: 0, total: 0, self: 0, before: 0, children: null };
-}
+/** What is summed for each child, as offsets into its part of Tree.sums. */
+const [COUNT, EXTENT, TOTAL, SELF, BEFORE, SUMS] = [0, 1, 2, 3, 4, 5];
 
 export class Tree {
   /**
@@ -45,7 +38,6 @@ export class Tree {
     /** By stack: where in `frames` its first row is, and how many rows it has. */
     this.origin = new Int32Array(stackCount);
     this.rows = new Int32Array(stackCount);
-    this.root = newNode(ROOT, null);
     const first = names.indexOf(focus);
     this.order = measure.stacks.filter((stack) => {
       let rows = stackStart[stack + 1] - stackStart[stack];
@@ -55,12 +47,20 @@ export class Tree {
       this.rows[stack] = rows;
       return !focus || rows > 0;
     });
-    for (const stack of this.order) this.count(this.root, stack, this.rows[stack] === 0);
 
-    // Scratch space for `split`.
-    this.slotOfFrame = new Int32Array(names.length).fill(-1);
-    this.slotAt = new Int32Array(this.order.length);
+    // Scratch space for `split`. The hot loops touch typed arrays only, which a cold JIT is quick to compile.
+    // The last place of those that go by function is for the stacks that have ended.
+    this.ended = names.length;
+    this.sums = new Float64Array((this.ended + 1) * SUMS);
+    this.nextPlace = new Int32Array(this.ended + 1);
+    this.seen = new Int32Array(this.ended + 1);
+    this.frameAt = new Int32Array(this.order.length);
     this.regrouped = new Uint32Array(this.order.length);
+
+    this.tally(0, this.order.length, frames.length);
+    this.root = this.takeNode(this.ended, null, 0, 0);
+    this.root.frame = ROOT;
+    this.root.self = this.order.reduce((sum, stack) => (this.rows[stack] ? sum : sum + measure.net[stack]), 0);
   }
 
   /** @param {TreeNode} node */
@@ -102,18 +102,71 @@ export class Tree {
   }
 
   /**
+   * Sums a range of stacks by their frame in one row, and returns how many frames it has put in `seen`.
    * @private
-   * @param {TreeNode} node
-   * @param {number} stack
-   * @param {boolean} isLeaf
+   * @param {number} start
+   * @param {number} end
+   * @param {number} row
    */
-  count(node, stack, isLeaf) {
-    const value = this.measure.net[stack];
-    node.end++;
-    node.extent += Math.abs(value);
-    node.total += value;
-    node.before += this.measure.before[stack];
-    if (isLeaf) node.self += value;
+  tally(start, end, row) {
+    const { frames, stackStart } = this.measure.profile;
+    const { net, before } = this.measure;
+    const { order, origin, rows, step, ended, sums, seen, frameAt } = this;
+    let seenCount = 0;
+    for (let i = start; i < end; i++) {
+      const stack = order[i];
+      const at = row < rows[stack] ? origin[stack] + row * step : -1;
+      const frame = (frameAt[i] = at < 0 ? ended : frames[at]);
+      const own = frame * SUMS;
+      if (sums[own + COUNT]++ === 0) seen[seenCount++] = frame;
+      sums[own + EXTENT] += Math.abs(net[stack]);
+      sums[own + TOTAL] += net[stack];
+      sums[own + SELF] += net[stack] * Number(at === stackStart[stack + 1] - 1);
+      sums[own + BEFORE] += before[stack];
+    }
+    return seenCount;
+  }
+
+  /**
+   * Makes a node of what `tally` summed for a frame, and clears the sums.
+   * @private
+   * @param {number} frame
+   * @param {TreeNode | null} parent
+   * @param {number} start
+   * @param {number} left
+   * @returns {TreeNode}
+   */
+  takeNode(frame, parent, start, left) {
+    const { sums } = this;
+    const own = frame * SUMS;
+    const node = {
+      frame,
+      parent,
+      depth: parent ? parent.depth + 1 : 0,
+      start,
+      end: (start + sums[own + COUNT]) | 0,
+      left,
+      extent: sums[own + EXTENT],
+      total: sums[own + TOTAL],
+      self: sums[own + SELF],
+      before: sums[own + BEFORE],
+      children: null,
+    };
+    sums.fill(0, own, own + SUMS);
+    this.nextPlace[frame] = start;
+    return node;
+  }
+
+  /**
+   * Moves each stack in a range to the next place of its frame.
+   * @private
+   * @param {number} start
+   * @param {number} end
+   */
+  regroup(start, end) {
+    const { order, regrouped, nextPlace, frameAt } = this;
+    for (let i = start; i < end; i++) regrouped[nextPlace[frameAt[i]]++] = order[i];
+    for (let i = start; i < end; i++) order[i] = regrouped[i];
   }
 
   /**
@@ -122,34 +175,18 @@ export class Tree {
    * @param {TreeNode} node
    */
   split(node) {
-    const { frames, stackStart, names } = this.measure.profile;
-    const { order, origin, rows, step, slotOfFrame, slotAt, regrouped } = this;
-    /** @type {TreeNode[]} */
-    const slots = [];
-    for (let i = node.start; i < node.end; i++) {
-      const stack = order[i];
-      slotAt[i] = -1;
-      if (rows[stack] <= node.depth) continue;
-      const at = origin[stack] + node.depth * step;
-      const frame = frames[at];
-      if (slotOfFrame[frame] < 0) slotOfFrame[frame] = slots.push(newNode(frame, node)) - 1;
-      slotAt[i] = slotOfFrame[frame];
-      this.count(slots[slotAt[i]], stack, at === stackStart[stack + 1] - 1);
-    }
-
-    const children = slots.slice().sort((a, b) => (names[a.frame] < names[b.frame] ? -1 : 1));
-    let next = node.start;
-    let left = node.left;
-    for (const child of children) {
-      const size = child.end;
-      slotOfFrame[child.frame] = -1;
-      child.start = child.end = next;
-      child.left = left;
-      next += size;
+    const { names } = this.measure.profile;
+    const { ended } = this;
+    const seen = [...this.seen.subarray(0, this.tally(node.start, node.end, node.depth))];
+    seen.sort((a, b) => (b === ended || (a !== ended && names[a] < names[b]) ? -1 : 1));
+    let { start, left } = node;
+    const children = seen.map((frame) => {
+      const child = this.takeNode(frame, node, start, left);
+      start = child.end;
       left += child.extent;
-    }
-    for (let i = node.start; i < node.end; i++) regrouped[slotAt[i] < 0 ? next++ : slots[slotAt[i]].end++] = order[i];
-    order.set(regrouped.subarray(node.start, node.end), node.start);
-    return children.filter((child) => child.extent > 0);
+      return child;
+    });
+    if (children.length > 1) this.regroup(node.start, node.end);
+    return children.filter((child) => child.frame !== ended && child.extent > 0);
   }
 }
