@@ -6,14 +6,27 @@
 
 enum { ELF_FILE_SECTION_BATCH = 32 };
 
+/* Every look-up goes through them, and would cost a dozen reads. */
+static void elf_file_copy_segments(struct elf_file *file)
+{
+    struct image *image = &file->image;
+    size_t size = image->header_count * sizeof file->segments[0];
+    if (size <= sizeof file->segments && reader_read(&image->reader, file->segments, image->headers, size)) {
+        image->headers = (uintptr_t)file->segments;
+        image->has_headers_in_memory = true;
+    }
+}
+
 bool elf_file_adopt(struct elf_file *file, int fd, uint64_t bias)
 {
     if (fd < 0)
         return false;
     *file = (struct elf_file){.image = {.reader = {.kind = READER_FILE, .fd = fd}, .bias = bias}};
     if (sys_call(SYS_fstat, fd, &file->status) == 0 && S_ISREG(file->status.st_mode) &&
-        image_read_header(&file->image, 0, &file->header))
+        image_read_header(&file->image, 0, &file->header)) {
+        elf_file_copy_segments(file);
         return true;
+    }
     elf_file_close(file);
     return false;
 }

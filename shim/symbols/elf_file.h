@@ -5,10 +5,12 @@
 
 #include "symbols/symbol_table.h"
 
+/* It points into itself, so it is not to be copied. */
 struct elf_file {
     struct image image;
     Elf64_Ehdr header;
     struct stat status;
+    Elf64_Phdr segments[16]; /* the program headers, where they fit */
 };
 
 /* Takes over `fd`, which may be negative. If this fails, there is nothing to close. */

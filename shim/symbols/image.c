@@ -1,5 +1,6 @@
 #include "symbols/image.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include "symbols/memory.h"
@@ -17,14 +18,28 @@ bool image_read_header(struct image *image, uint64_t position, Elf64_Ehdr *heade
     return true;
 }
 
-bool image_next_segment(struct image *image, uint32_t type, size_t *index, Elf64_Phdr *segment)
+static NOINLINE bool image_fetch_segment(struct image *image, uint32_t type, size_t *index,
+                                         Elf64_Phdr *segment)
 {
     while (*index < image->header_count) {
         uint64_t position = image->headers + (*index)++ * sizeof *segment;
-        if (!reader_read(&image->reader, segment, position, offsetof(Elf64_Phdr, p_offset)))
+        if (!reader_read(&image->reader, segment, position, sizeof *segment))
             return false;
         if (segment->p_type == type)
-            return reader_read(&image->reader, segment, position, sizeof *segment);
+            return true;
+    }
+    return false;
+}
+
+bool image_next_segment(struct image *image, uint32_t type, size_t *index, Elf64_Phdr *segment)
+{
+    if (image->reader.kind != READER_DIRECT && !image->has_headers_in_memory)
+        return image_fetch_segment(image, type, index, segment);
+    for (const Elf64_Phdr *headers = (const Elf64_Phdr *)image->headers; *index < image->header_count;) {
+        if (headers[(*index)++].p_type == type) {
+            *segment = headers[*index - 1];
+            return true;
+        }
     }
     return false;
 }
@@ -114,15 +129,20 @@ static uint64_t image_mix(uint64_t hash, uint64_t value)
     return hash ^ hash >> 29;
 }
 
-uint64_t image_identity(struct image *image)
+uint64_t image_identity(struct image *image, uint64_t name)
 {
     uint64_t start, end;
     image_extent(image, &start, &end);
     uint64_t hash = image_mix(image_mix(0, start), end);
     struct cursor cursor;
-    /* With no build id, the first page stands in: it holds the layout and the first exported names. */
-    if (!image_id_cursor(image, &cursor))
+    /* With no build id, the name stands in, and the first page: it holds the layout and some exported names.
+     */
+    if (!image_id_cursor(image, &cursor)) {
+        cursor = (struct cursor){.reader = &image->reader, .at = name, .end = name ? name + PATH_MAX : 0};
+        for (uint8_t letter; (letter = cursor_byte(&cursor));)
+            hash = image_mix(hash, letter);
         image_cursor(image, start, &cursor);
+    }
     cursor_limit(&cursor, MIN_OF(cursor_left(&cursor), MEMORY_PAGE));
     while (cursor_left(&cursor))
         hash = image_mix(hash, cursor_unsigned(&cursor, MIN_OF(cursor_left(&cursor), sizeof hash)));

@@ -12,6 +12,7 @@ struct image {
     uint64_t bias;
     uint64_t headers; /* the reader's position of the program headers */
     size_t header_count;
+    bool has_headers_in_memory; /* a file's were copied, and `headers` is their address */
 };
 
 enum { IMAGE_MAX_BUILD_ID = 64 };
@@ -32,8 +33,9 @@ void image_segment_cursor(struct image *image, uint32_t type, struct cursor *cur
 /* The pages from the first loaded segment to the last. */
 void image_extent(struct image *image, uint64_t *start, uint64_t *end);
 void image_build_id(struct image *image, struct build_id *id);
-/* A hash that tells a loaded module from others, and from itself at another address. */
-uint64_t image_identity(struct image *image);
+/* A hash that tells a loaded module from others, and from itself at another address. `name` is the address of
+ * the loader's name for it, or 0. */
+uint64_t image_identity(struct image *image, uint64_t name);
 
 /* An entry of the dynamic section, or 0. */
 uint64_t image_dynamic_value(struct image *image, int64_t tag);

@@ -176,6 +176,12 @@ static NOINLINE bool loaded_search_list(struct loaded_module *module, uint64_t a
     return loaded_try(module, nearest, nearest_bias, address);
 }
 
+uint64_t loaded_name(struct loaded_module *module)
+{
+    uint64_t name, position = module->link_map + offsetof(struct link_map, l_name);
+    return reader_read(&module->image.reader, &name, position, sizeof name) ? name : 0;
+}
+
 bool loaded_open_is_slow(void)
 {
     return !loaded_find_object;
@@ -185,6 +191,7 @@ bool loaded_open(struct loaded_module *module, uint64_t address)
 {
     module->image.reader.kind = READER_DIRECT;
     module->image.reader.block_end = 0;
+    module->image.has_headers_in_memory = false;
     module->hold = 0;
     return loaded_find_object ? loaded_ask_loader(module, address) : loaded_search_list(module, address);
 }

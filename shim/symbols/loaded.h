@@ -13,8 +13,8 @@
 
 struct loaded_module {
     struct image image;
-    uintptr_t link_map; /* the loader's record, to be read through the image's reader */
-    uint32_t hold;      /* 0 unless held */
+    uintptr_t link_map;
+    uint32_t hold; /* 0 unless held */
     bool is_permanent;
 };
 
@@ -22,7 +22,9 @@ void loaded_start(void);
 /* False when no module is there. Either way, loaded_close must follow soon. */
 bool loaded_open(struct loaded_module *module, uint64_t address);
 void loaded_close(struct loaded_module *module);
-/* Before glibc 2.35 it walks the list of modules, with system calls. */
+/* The address of the loader's name for the module, to be read through the image's reader. */
+uint64_t loaded_name(struct loaded_module *module);
+/* Whether loaded_open is: before glibc 2.35 it walks the list of modules, with system calls. */
 bool loaded_open_is_slow(void);
 /* Whether what was read from the module, or its absence, holds until the next dlclose begins. */
 static inline bool loaded_is_steady(const struct loaded_module *module)

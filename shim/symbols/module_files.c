@@ -14,16 +14,15 @@ static int module_files_open_path(const char *path)
     return (int)sys_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 }
 
-/* `is_certain`: the kernel handed over the mapped file itself. */
-static bool module_files_accept(const struct module_info *info, int fd, bool is_certain,
-                                struct elf_file *file)
+/* `is_mapped`: the kernel handed over the mapped file itself. */
+static bool module_files_accept(const struct module_info *info, int fd, bool is_mapped, struct elf_file *file)
 {
     if (!elf_file_adopt(file, fd, info->bias))
         return false;
     struct build_id id;
     image_build_id(&file->image, &id);
     if (id.size == info->build_id.size && memcmp(id.bytes, info->build_id.bytes, id.size) == 0 &&
-        (id.size || is_certain || module_info_is_file(info, &file->status)))
+        (id.size || (is_mapped && info->is_executed) || module_info_is_file(info, &file->status, is_mapped)))
         return true;
     elf_file_close(file);
     return false;

@@ -14,8 +14,11 @@ char *module_info_copy_text(struct pool *pool, const char *text, size_t length)
     return copy ? memcpy(copy, text, length) : NULL;
 }
 
-bool module_info_is_file(const struct module_info *info, const struct stat *status)
+bool module_info_is_file(const struct module_info *info, const struct stat *status, bool is_mapped)
 {
+    /* A deleted file has only its inode to show, and inodes are reused. */
+    if (!info->file.size)
+        return is_mapped && info->file.inode == status->st_ino;
     return info->file.inode == status->st_ino && info->file.size == status->st_size &&
            info->file.modified.tv_sec == status->st_mtim.tv_sec &&
            info->file.modified.tv_nsec == status->st_mtim.tv_nsec;
@@ -30,9 +33,9 @@ static bool module_info_holds(const struct module_info *info, uint64_t address)
 static void module_info_note_file(struct module_info *info, const struct mapped_file *mapped)
 {
     struct stat status = {0};
+    info->file.inode = mapped->inode;
     if (sys_call(SYS_newfstatat, AT_FDCWD, mapped->path, &status, 0) != 0 || status.st_ino != mapped->inode)
         return;
-    info->file.inode = status.st_ino;
     info->file.size = status.st_size;
     info->file.modified = status.st_mtim;
 }
@@ -97,7 +100,7 @@ struct module_info *module_info_new(struct pool *pool, struct image *image, uint
     struct module_info *info = pool_alloc(pool, sizeof *info + capacity * sizeof info->mappings[0]);
     if (!info)
         return NULL;
-    info->identity = image_identity(image);
+    info->identity = image_identity(image, name);
     info->bias = image->bias;
     image_extent(image, &info->start, &info->end);
     image_build_id(image, &info->build_id);

@@ -37,7 +37,8 @@ void module_names_from_image(struct image *image, const struct queries *queries)
 
 static bool module_names_is_loaded(const struct module_info *info, struct loaded_module *module)
 {
-    return loaded_open(module, info->mappings[0].start) && image_identity(&module->image) == info->identity;
+    return loaded_open(module, info->mappings[0].start) &&
+           image_identity(&module->image, loaded_name(module)) == info->identity;
 }
 
 /* False when the module is gone. */

@@ -57,9 +57,10 @@ static struct modules_record *modules_end(struct modules_table *table)
 }
 
 /* NULL when the table is full. Two threads may add the same module, which does no harm. */
-static struct modules_record *modules_record_of(struct modules_table *table, struct image *image)
+static struct modules_record *modules_record_of(struct modules_table *table, struct image *image,
+                                                uint64_t name)
 {
-    uint64_t identity = image_identity(image), end;
+    uint64_t identity = image_identity(image, name), end;
     size_t count = atomic_load(&table->count);
     for (struct modules_record *record = table->records; record < table->records + count; record++) {
         if (atomic_load(&record->end) && record->identity == identity)
@@ -116,13 +117,13 @@ static int modules_visit(struct dl_phdr_info *module, size_t size, void *is_past
         table->loads_seen = module->dlpi_adds;
         return is_unchanged;
     }
+    uint64_t name = (uintptr_t)module->dlpi_name;
     struct image image = {.bias = module->dlpi_addr,
                           .headers = (uintptr_t)module->dlpi_phdr,
                           .header_count = module->dlpi_phnum};
-    struct modules_record *record = modules_record_of(table, &image);
+    struct modules_record *record = modules_record_of(table, &image, name);
     if (record && !atomic_load(&record->info))
-        atomic_store(&record->info, module_info_new(&table->storage.pool, &image,
-                                                    (uintptr_t)module->dlpi_name, &table->work));
+        atomic_store(&record->info, module_info_new(&table->storage.pool, &image, name, &table->work));
     return 0;
 }
 
@@ -150,7 +151,7 @@ static NOINLINE uint64_t modules_find_tag(struct modules_table *table, uint64_t 
         return 0;
     struct loaded_module module;
     struct modules_record *record =
-        loaded_open(&module, address) ? modules_record_of(table, &module.image) : NULL;
+        loaded_open(&module, address) ? modules_record_of(table, &module.image, loaded_name(&module)) : NULL;
     *is_lasting = record && loaded_is_steady(&module);
     loaded_close(&module);
     if (!record)

@@ -1,6 +1,5 @@
 #include "symbols/symbolizer.h"
 
-#include <link.h>
 #include <sys/auxv.h>
 
 #include "base/sys.h"
@@ -69,9 +68,7 @@ static const struct module_info *symbolizer_keep(struct symbolizer *symbolizer,
 static const struct module_info *symbolizer_describe(struct symbolizer *symbolizer,
                                                      struct loaded_module *module)
 {
-    uint64_t name = 0;
-    reader_read(&module->image.reader, &name, module->link_map + offsetof(struct link_map, l_name),
-                sizeof name);
+    uint64_t name = loaded_name(module);
     return symbolizer_keep(symbolizer,
                            module_info_new(symbolizer->space.pool, &module->image, name, &symbolizer->work));
 }
@@ -82,7 +79,7 @@ static const struct module_info *symbolizer_module_of(struct symbolizer *symboli
 {
     struct loaded_module module;
     bool is_there = loaded_open(&module, FRAME_ADDRESS(frame));
-    uint64_t identity = is_there ? image_identity(&module.image) : 0;
+    uint64_t identity = is_there ? image_identity(&module.image, loaded_name(&module)) : 0;
     /* Asked second: a module has its record before another can take its place. */
     struct modules_owner owner = modules_find_owner(frame);
     const struct module_info *info = NULL;

@@ -70,7 +70,9 @@ static enum expression_result step_find_cfa(struct walk *walk, const struct eh_f
         return step_evaluate(walk, entry, row->cfa_expression, cfa);
     if (row->cfa_register == ARCH_SP && step_sp_is_doubtful(walk)) {
         *cfa = walk->registers.value[ARCH_FP] - (uintptr_t)row->operands[ARCH_FP];
-        return row->kinds[ARCH_FP] == CFI_AT_OFFSET ? EXPRESSION_DONE : EXPRESSION_FAILED;
+        bool has_frame_record = row->kinds[ARCH_FP] == CFI_AT_OFFSET &&
+                                row->operands[ARCH_RETURN] - (int64_t)row->operands[ARCH_FP] == sizeof *cfa;
+        return has_frame_record ? EXPRESSION_DONE : EXPRESSION_FAILED;
     }
     enum expression_result result = step_register(walk, row->cfa_register, cfa);
     *cfa += (uintptr_t)row->cfa_offset;

@@ -10,7 +10,7 @@ static void name_from_file(int fd, const struct queries *queries)
         return;
     struct build_id id;
     image_build_id(&file.image, &id);
-    image_identity(&file.image);
+    image_identity(&file.image, 0);
     module_names_from_image(&file.image, queries);
     struct symbol_table table;
     if (elf_file_symbols(&file, &table))

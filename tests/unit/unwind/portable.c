@@ -144,6 +144,8 @@ __asm__(".pushsection .text; .p2align 4; .globl bare_call, call_to_stub; .hidden
 
 static TRACE_FUNCTION void check_awkward_leaves(void)
 {
+    /* On aarch64 the way out of bare_call leads through this function's frame record, so it must have one. */
+    __asm__ volatile("" : : "r"(__builtin_frame_address(0)));
     for (int i = 0; i < 2; i++) {
         walk_from_entry((uintptr_t)frameless_leaf);
         CHECK(trace_starts_with("frameless_leaf check_awkward_leaves main ") && trace_is_whole(&trace_last));
