@@ -22,3 +22,4 @@ add_custom_command(TARGET fuzz_elf POST_BUILD WORKING_DIRECTORY ${PROJECT_BINARY
   COMMAND ${CMAKE_COMMAND} -E make_directory elf.corpus
   COMMAND ${CMAKE_C_COMPILER} -O1 -shared -fPIC -nostdlib -Wl,--build-id,-z,noseparate-code,-z,norelro
           ${CMAKE_CURRENT_SOURCE_DIR}/elf_seed.c -o elf.corpus/seed)
+profshim_fuzz_target(profile_read profile_read.c LINK profshim_cli)

@@ -10,41 +10,35 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "encoder/utf8.h"
 #include "tools/cli/common/memory.h"
 
-enum { DEFAULT_COLUMNS = 80, PROGRESS_DELAY_MS = 500, PROGRESS_PERIOD_MS = 100 };
+enum { MAX_CHARACTER_SIZE = 4, DEFAULT_COLUMNS = 80, PROGRESS_DELAY_MS = 500, PROGRESS_PERIOD_MS = 100 };
 
 /* The length of the printable character at `text`; 0 when its first byte must be escaped. */
-static size_t printable_length(const unsigned char *text)
+static size_t printable_length(const char *text)
 {
-    if (text[0] < 0x80)
-        return text[0] >= ' ' && text[0] != 0x7f;
-    if (text[0] < 0xc2 || text[0] > 0xf4)
-        return 0;
-    size_t length = 2 + (text[0] >= 0xe0) + (text[0] >= 0xf0);
-    uint32_t code = text[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (text[i] & 0x3f);
-    }
-    static const uint32_t lowest[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
-    bool is_valid = code >= lowest[length] && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff);
+    const unsigned char *at = (const unsigned char *)text;
+    size_t length = utf8_character_length(text, strnlen(text, MAX_CHARACTER_SIZE));
+    if (length == 1)
+        return at[0] >= ' ' && at[0] != 0x7f;
+    bool is_c1 = length == 2 && at[0] == 0xc2 && at[1] < 0xa0;
+    unsigned code = length == 3 ? (at[0] & 0xfU) << 12 | (at[1] & 0x3fU) << 6 | (at[2] & 0x3fU) : 0;
     bool moves_text = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-    return is_valid && !moves_text ? length : 0;
+    return is_c1 || moves_text ? 0 : length;
 }
 
 char *terminal_escape(const char *text)
 {
     char *safe = memory_resize(NULL, strlen(text) + 1, 4);
     char *end = safe;
-    for (const unsigned char *at = (const unsigned char *)text; *at;) {
+    for (const char *at = text; *at;) {
         size_t length = printable_length(at);
         if (length) {
             end = mempcpy(end, at, length);
             at += length;
         } else {
-            end += sprintf(end, "\\x%02x", *at++);
+            end += sprintf(end, "\\x%02x", (unsigned char)*at++);
         }
     }
     *end = '\0';
@@ -59,7 +53,7 @@ void terminal_print(FILE *out, const char *text)
 static const char *skip_characters(const char *text, size_t count)
 {
     for (; count; count--)
-        text += printable_length((const unsigned char *)text);
+        text += printable_length(text);
     return text;
 }
 

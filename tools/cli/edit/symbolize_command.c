@@ -23,7 +23,8 @@ static int run(int argc, char **argv)
         !source_load(names.items, 1, &options, &source, &error))
         return error_report(&error);
     struct symbolize_result result = profile_symbolize(
-        source.profile, &(struct symbolize_options){debug_dirs.items, debug_dirs.count, .explain = true});
+        source.profile, &(struct symbolize_options){debug_dirs.items, debug_dirs.count, .explain = true,
+                                                    .keeps_wrappers = true});
     int status = source_write(&source, output);
     /* System libraries seldom have debug info, so that alone is no shortfall. */
     bool falls_short = result.refused || (result.missing && !result.improved);

@@ -17,6 +17,7 @@ struct job {
     struct pprof_mapping *mapping;
     struct lines_query *queries; /* `owner` is the location */
     size_t query_count;
+    const bool *drops_wrappers; /* by location */
     struct debug_module module;
 };
 
@@ -43,6 +44,12 @@ static void set_frames(struct job *job, struct profile_location *location, const
     location->line_count = (uint32_t)count;
 }
 
+static bool is_standard_library(const char *file)
+{
+    const char *headers = strstr(file, "/include/");
+    return (headers && strstr(headers, "/c++/")) || strncmp(file, "/rustc/", strlen("/rustc/")) == 0;
+}
+
 /* The real function keeps the name that it has, so that it reads the same with and without debug info. */
 static bool improve(struct job *job, const struct lines_query *query)
 {
@@ -59,7 +66,10 @@ static bool improve(struct job *job, const struct lines_query *query)
         real->function = name;
     else if (!*real->function && location->line_count)
         real->function = job->profile->functions[location->lines[0].function].name;
-    set_frames(job, location, query->frames, query->frame_count);
+    const struct source_frame *first = query->frames;
+    while (job->drops_wrappers[query->owner] && first < real && is_standard_library(first->file))
+        first++;
+    set_frames(job, location, first, (size_t)(real - first) + 1);
     job->mapping->has_filenames = job->mapping->has_line_numbers = job->mapping->has_inline_frames = true;
     return true;
 }
@@ -136,6 +146,19 @@ static bool can_gain(const struct profile *profile, const struct profile_locatio
     return is_file && (!location->line_count || (!names_only && !location->lines[0].line));
 }
 
+/* By location, to free(): whether it is a call to an allocation or wait function. */
+static bool *find_hooked_calls(const struct profile *profile, const struct symbolize_options *options)
+{
+    bool *is_call = memory_zeroed(profile->location_count, sizeof *is_call);
+    struct error ignored;
+    bool has_calls = profile_column(profile, "inuse_space", &(size_t){0}, &ignored) ||
+                     profile_column(profile, "delay", &(size_t){0}, &ignored);
+    for (size_t i = 0; has_calls && !options->keeps_wrappers && i < profile->sample_count; i++)
+        if (profile->samples[i].depth)
+            is_call[profile->samples[i].locations[0]] = true;
+    return is_call;
+}
+
 struct symbolize_result profile_symbolize(struct profile *profile, const struct symbolize_options *options)
 {
     static const struct symbolize_options defaults;
@@ -150,14 +173,17 @@ struct symbolize_result profile_symbolize(struct profile *profile, const struct 
                      (struct lines_query){.address = location->address, .owner = i});
     }
     struct symbolize_result result = {0};
+    bool *drops_wrappers = find_hooked_calls(profile, options);
     for (size_t i = 0; i < profile->mapping_count; i++) {
         jobs[i].profile = profile;
+        jobs[i].drops_wrappers = drops_wrappers;
         jobs[i].mapping = &profile->mappings[i];
         if (jobs[i].query_count)
             run_job(&jobs[i], options, &result);
         free(jobs[i].queries);
     }
     free(jobs);
+    free(drops_wrappers);
     progress_clear();
     return result;
 }

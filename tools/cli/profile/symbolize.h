@@ -7,7 +7,10 @@
 struct symbolize_options {
     char *const *debug_dirs; /* searched before the system's */
     size_t debug_dir_count;
-    bool explain;       /* say on stderr what became of each module */
+    bool explain; /* say on stderr what became of each module */
+    /* Without it, an allocation or a wait is charged past the standard library's inlined wrappers, to their
+     * caller. Or else std::allocator::allocate would head every heap profile. */
+    bool keeps_wrappers;
     bool only_nameless; /* leave the locations that have a function alone */
 };
 

@@ -15,7 +15,7 @@ struct history {
     const struct listed_file *file;
     struct trend_point **by_site; /* NULL for a site that the run has no value for */
     size_t site_count;
-    double seconds[TREND_MAX_POINTS];
+    double seconds[TREND_MAX_POINTS], totals[TREND_MAX_POINTS];
     size_t count, capacity;
     bool ends_at_exit;
     struct arena arena;
@@ -69,6 +69,7 @@ static void add_point(struct history *history, const struct leak_survey *survey,
     double seconds = time_ns ? (double)time_ns / 1e9 : (double)history->file->time;
     if (history->count) /* the clock may have been set back */
         seconds = fmax(seconds, history->seconds[history->count - 1] + LEAST_SECONDS_APART);
+    history->totals[history->count] = (double)profile_total(profile, survey->column);
     history->seconds[history->count++] = seconds;
     const char *trigger = profile_comment(profile, "trigger");
     history->ends_at_exit = trigger && strcmp(trigger, "exit") == 0;
@@ -95,10 +96,23 @@ static void add_dump(struct leak_survey *survey, struct history *history, const 
     profile_free(profile);
 }
 
+/* Programs clean up on their way out, which would hide what grew while they ran. Timers fire meanwhile too.
+ */
+static size_t count_before_teardown(const struct history *history)
+{
+    size_t count = history->count;
+    if (!history->ends_at_exit || count == TREND_MIN_POINTS)
+        return count;
+    count--;
+    while (count > TREND_MIN_POINTS && 4 * count > 3 * history->count &&
+           history->totals[count - 1] < history->totals[count - 2])
+        count--;
+    return count;
+}
+
 static void judge_run(struct leak_survey *survey, const struct history *history)
 {
-    /* Programs clean up on their way out, which would hide what grew while they ran. */
-    size_t count = history->count - (history->ends_at_exit && history->count > TREND_MIN_POINTS);
+    size_t count = count_before_teardown(history);
     survey->run_count++;
     survey->dump_count += count;
     survey->longest_seconds =
@@ -114,6 +128,7 @@ static void judge_run(struct leak_survey *survey, const struct history *history)
             site->program = history->file->program;
             site->pid = history->file->pid;
         }
+        site->has_freed |= trend.has_freed;
         site->rate += trend.rate;
         site->growth += trend.growth;
         site->variance += trend.variance;

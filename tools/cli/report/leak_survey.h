@@ -10,6 +10,7 @@ struct leak_site {
     double rate, growth, variance;
     struct trend_point live; /* in the last dumps */
     size_t growing_runs;
+    bool has_freed;
     const char *program; /* where it is most leak-like */
     pid_t pid;
 };

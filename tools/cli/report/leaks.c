@@ -33,8 +33,8 @@ static enum verdict verdict_on(const struct leak_site *site)
     bool is_significant = trend_is_significant(site->growth, site->variance);
     if (site->shape == TREND_STEADY && is_significant)
         return GROWING;
-    /* With few samples, a slow leak is a step or two. */
-    bool may_leak = site->shape >= TREND_ONE_STEP && site->growth > 0;
+    /* With few samples, a slow leak is a step or two. A busy site that ends a little higher is just busy. */
+    bool may_leak = site->shape >= TREND_ONE_STEP && site->growth > (site->has_freed ? site->live.value / 3 : 0);
     return may_leak && !is_significant ? UNSURE : NOT_GROWING;
 }
 
@@ -64,7 +64,7 @@ static void print_figures(const struct report *report, const struct leak_site *s
         [TREND_ONE_STEP] = "grew in one step",
         [TREND_STOPPED] = "stopped growing",
         [TREND_LEVELS_OFF] = "levelling off",
-        [TREND_STEADY] = "no net growth",
+        [TREND_STEADY] = "goes up and down",
     };
     bool is_slow = report->survey.longest_seconds > 600;
     if (verdict == GROWING)

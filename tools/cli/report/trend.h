@@ -26,6 +26,7 @@ struct trend {
     double rate;     /* a second; 0 unless steady */
     double growth;   /* from the first point to the last */
     double variance; /* of the growth, from sampling */
+    bool has_freed;
 };
 
 /* `seconds` rises strictly, and `count` is within the limits above. */

@@ -33,14 +33,31 @@ static void skip(struct directory *directory, const struct error *error)
     directory->loader->source->skipped_count++;
 }
 
+/* Or else a stray file that came first would have all the good ones refused. */
+static bool is_of_kind(const struct profile *profile, const struct listed_file *file, struct error *error)
+{
+    static const struct {
+        const char *kind, *type;
+    } needs[] = {{"cpu", "cpu"},          {"wall", "wall"},        {"heap", "inuse_space"},
+                 {"mmap", "inuse_space"}, {"peak", "inuse_space"}, {"block", "delay"},
+                 {"mutex", "delay"}};
+    for (size_t i = 0; i < sizeof needs / sizeof *needs; i++)
+        if (strcmp(file->kind, needs[i].kind) == 0 &&
+            !profile_column(profile, needs[i].type, &(size_t){0}, error))
+            return error_prefix(error, file->path);
+    return true;
+}
+
 static struct profile *read_or_skip(struct directory *directory, const struct listed_file *file)
 {
     struct error error;
     progress_show("Reading %s", file->name);
     struct profile *profile = profile_read_file(file->path, &error);
-    if (!profile)
-        skip(directory, &error);
-    return profile;
+    if (profile && is_of_kind(profile, file, &error))
+        return profile;
+    skip(directory, &error);
+    profile_free(profile);
+    return NULL;
 }
 
 static bool add_or_skip(struct directory *directory, struct profile *profile, const struct listed_file *file,
