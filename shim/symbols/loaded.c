@@ -13,6 +13,7 @@ enum {
     LOADED_WAIT_STEP_NS = 50 * 1000,
     LOADED_WAIT_STEPS = 20 * 1000, /* a second or two */
     LOADED_GENERATION_SHIFT = 32,
+    LOADED_RECORD_SIZE = 1024, /* no glibc's struct link_map is smaller */
 };
 
 /* glibc's struct dl_find_object, which older headers lack. */
@@ -22,6 +23,13 @@ struct loaded_object {
     uintptr_t end;
     uintptr_t link_map;
     uint64_t unused[8];
+};
+
+/* l_phdr, l_entry and l_phnum. */
+struct loaded_private_part {
+    uintptr_t headers;
+    uintptr_t entry;
+    uint16_t header_count;
 };
 
 _Atomic uint64_t loaded_unload_state;
@@ -105,16 +113,39 @@ static bool loaded_is_permanent(uintptr_t link_map)
     return map;
 }
 
-/* `header` is where the module's ELF header should be. */
+/* patchelf may move the program headers to the end of a file, and then only the loader knows where they are
+ * in memory. That part of its record is private, so its place is learned from the main program's. */
+static COLD bool loaded_borrow_headers(struct loaded_module *module)
+{
+    struct loaded_private_part part;
+    for (size_t at = sizeof(struct link_map); at < LOADED_RECORD_SIZE; at += sizeof(uintptr_t)) {
+        part = *(const struct loaded_private_part *)((uintptr_t)_r_debug.r_map + at);
+        if (part.headers != loaded_main_headers || part.header_count != loaded_main_header_count)
+            continue;
+        if (!reader_read(&module->image.reader, &part, module->link_map + at, sizeof part))
+            return false;
+        module->image.headers = part.headers;
+        module->image.header_count = part.header_count;
+        return true;
+    }
+    return false;
+}
+
+/* `header` is a readable page, where the module's ELF header should be. */
 static bool loaded_use(struct loaded_module *module, uintptr_t link_map, uintptr_t bias, uintptr_t header)
 {
+    struct image *image = &module->image;
     module->link_map = link_map;
-    module->image.bias = bias;
-    if (link_map != (uintptr_t)_r_debug.r_map)
-        return image_read_header(&module->image, header, &(Elf64_Ehdr){0});
-    module->image.headers = loaded_main_headers;
-    module->image.header_count = loaded_main_header_count;
-    return true;
+    image->bias = bias;
+    if (link_map == (uintptr_t)_r_debug.r_map) {
+        image->headers = loaded_main_headers;
+        image->header_count = loaded_main_header_count;
+        return true;
+    }
+    if (!image_read_header(image, header, &(Elf64_Ehdr){0}))
+        return false;
+    return image->headers - header + image->header_count * sizeof(Elf64_Phdr) <= MEMORY_PAGE ||
+           loaded_borrow_headers(module);
 }
 
 static NOINLINE bool loaded_ask_loader(struct loaded_module *module, uint64_t address)

@@ -24,7 +24,7 @@ bool loaded_open(struct loaded_module *module, uint64_t address);
 void loaded_close(struct loaded_module *module);
 /* The address of the loader's name for the module, to be read through the image's reader. */
 uint64_t loaded_name(struct loaded_module *module);
-/* Whether loaded_open is: before glibc 2.35 it walks the list of modules, with system calls. */
+/* Before glibc 2.35, loaded_open walks the list of modules, with system calls. */
 bool loaded_open_is_slow(void);
 /* Whether what was read from the module, or its absence, holds until the next dlclose begins. */
 static inline bool loaded_is_steady(const struct loaded_module *module)

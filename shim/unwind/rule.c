@@ -1,10 +1,11 @@
 #include "unwind/rule.h"
 
+#include "symbols/memory.h"
 #include "unwind/unwind.h"
 
 _Static_assert(RULE_BITS + FRAME_ADDRESS_BITS - RULE_IMPLIED_BITS == 64, "an entry is one word");
 
-_Alignas(64) _Atomic uint64_t rule_cache[RULE_MAX_SETS][RULE_WAYS];
+_Alignas(MEMORY_PAGE) _Atomic uint64_t rule_cache[RULE_WAYS][RULE_MAX_SETS];
 _Atomic uint32_t rule_set_mask = (1U << RULE_IMPLIED_BITS) - 1;
 _Atomic uint64_t rule_swept_state;
 
@@ -49,23 +50,23 @@ static unsigned rule_choose_victim(uint32_t mask)
     return evictions * 0x9e3779b9U >> 31;
 }
 
-void rule_remember(uintptr_t address, rule_t rule, const struct loaded_module *module)
+void rule_remember(frame_t frame, rule_t rule, const struct loaded_module *module)
 {
     if (rule == RULE_NONE || !loaded_is_steady(module))
         return;
-    uint64_t key = address >> RULE_IMPLIED_BITS;
-    uint64_t entry = key << RULE_BITS | rule | (module->is_permanent ? RULE_PERMANENT : 0);
+    uint64_t tag = rule_key(frame) >> RULE_IMPLIED_BITS;
+    uint64_t entry = tag << RULE_BITS | rule | (module->is_permanent ? RULE_PERMANENT : 0);
     uint32_t mask = atomic_load_explicit(&rule_set_mask, memory_order_relaxed);
-    _Atomic uint64_t *set = rule_set_of(address, mask);
+    size_t set = rule_set_of(rule_key(frame), mask);
     for (unsigned way = 0; way < RULE_WAYS; way++) {
-        uint64_t old = atomic_load_explicit(&set[way], memory_order_relaxed);
-        if (!old || old >> RULE_BITS == key) {
+        uint64_t old = atomic_load_explicit(&rule_cache[way][set], memory_order_relaxed);
+        if (!old || old >> RULE_BITS == tag) {
             if (old != entry)
-                atomic_store_explicit(&set[way], entry, memory_order_relaxed);
+                atomic_store_explicit(&rule_cache[way][set], entry, memory_order_relaxed);
             return;
         }
     }
-    atomic_store_explicit(&set[rule_choose_victim(mask)], entry, memory_order_relaxed);
+    atomic_store_explicit(&rule_cache[rule_choose_victim(mask)][set], entry, memory_order_relaxed);
 }
 
 void unwind_forget_code(void)
@@ -73,9 +74,9 @@ void unwind_forget_code(void)
     uint64_t state = atomic_load(&loaded_unload_state);
     for (uint32_t set = 0, mask = atomic_load(&rule_set_mask); set <= mask; set++) {
         for (unsigned way = 0; way < RULE_WAYS; way++) {
-            uint64_t entry = atomic_load_explicit(&rule_cache[set][way], memory_order_relaxed);
+            uint64_t entry = atomic_load_explicit(&rule_cache[way][set], memory_order_relaxed);
             if (entry && !(entry & RULE_PERMANENT))
-                atomic_store_explicit(&rule_cache[set][way], 0, memory_order_relaxed);
+                atomic_store_explicit(&rule_cache[way][set], 0, memory_order_relaxed);
         }
     }
     /* Of several dlclose calls at once, the last to end does this. */

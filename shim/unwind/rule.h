@@ -7,6 +7,7 @@
 
 #include <stdatomic.h>
 
+#include "base/frame.h"
 #include "symbols/loaded.h"
 #include "unwind/cfi.h"
 
@@ -17,7 +18,7 @@ enum {
     RULE_WORD = 8,
     RULE_FROM_FP = 1 << 0,
     RULE_PERMANENT = 1 << 1, /* the code is never unloaded */
-    RULE_CFA_SHIFT = 2,
+    RULE_CFA_SHIFT = 3,      /* so that a mask alone gives bytes */
     RULE_RETURN_SHIFT = RULE_CFA_SHIFT + ARCH_RULE_CFA_BITS,
     RULE_FP_SHIFT = RULE_RETURN_SHIFT + ARCH_RULE_RETURN_BITS,
     RULE_BITS = RULE_FP_SHIFT + ARCH_RULE_FP_BITS,
@@ -37,7 +38,7 @@ enum {
 
 static inline uintptr_t rule_cfa_offset(rule_t rule)
 {
-    return RULE_FIELD(rule, RULE_CFA_SHIFT, ARCH_RULE_CFA_BITS);
+    return rule & ((1U << ARCH_RULE_CFA_BITS) - 1) << RULE_CFA_SHIFT;
 }
 
 /* From the CFA down to the return address. */
@@ -54,32 +55,40 @@ static inline uintptr_t rule_fp_depth(rule_t rule)
 
 static inline bool rule_is(rule_t rule, rule_t special)
 {
-    return (rule & ~RULE_PERMANENT) == special;
+    return (rule & ((1U << RULE_BITS) - 1) & ~RULE_PERMANENT) == special;
 }
 
 /* RULE_NONE for a row that does not fit. */
 rule_t rule_pack(const struct eh_frame_entry *entry, const struct cfi_row *row);
 
 /* Only the first `rule_set_mask` + 1 sets are in use, so that a small program touches two pages of it. */
-extern HIDDEN _Atomic uint64_t rule_cache[RULE_MAX_SETS][RULE_WAYS];
+extern HIDDEN _Atomic uint64_t rule_cache[RULE_WAYS][RULE_MAX_SETS];
 extern HIDDEN _Atomic uint32_t rule_set_mask;
 extern HIDDEN _Atomic uint64_t rule_swept_state;
 
-static inline _Atomic uint64_t *rule_set_of(uintptr_t address, uint32_t mask)
+/* A walk is one long chain of dependent loads, so every operation between two of them counts. Hence the key
+ * is the return address as it lies on the stack, one above the frame. */
+static inline uintptr_t rule_key(frame_t frame)
 {
-    return rule_cache[(address ^ address >> RULE_IMPLIED_BITS) & mask];
+    return frame + 1;
 }
 
-static inline rule_t rule_find(uintptr_t address, uint32_t mask)
+static inline size_t rule_set_of(uintptr_t key, uint32_t mask)
 {
-    _Atomic uint64_t *set = rule_set_of(address, mask);
-    uint64_t entry = atomic_load_explicit(&set[0], memory_order_relaxed);
-    if (UNLIKELY(entry >> RULE_BITS != address >> RULE_IMPLIED_BITS)) {
-        entry = atomic_load_explicit(&set[1], memory_order_relaxed);
-        if (UNLIKELY(entry >> RULE_BITS != address >> RULE_IMPLIED_BITS))
+    return (key ^ key >> RULE_IMPLIED_BITS) & mask;
+}
+
+/* Above RULE_BITS, the result holds the rest of the entry. */
+static inline rule_t rule_find(uintptr_t key, uint32_t mask)
+{
+    size_t set = rule_set_of(key, mask);
+    uint64_t entry = atomic_load_explicit(&rule_cache[0][set], memory_order_relaxed);
+    if (UNLIKELY(entry >> RULE_BITS != key >> RULE_IMPLIED_BITS)) {
+        entry = atomic_load_explicit(&rule_cache[1][set], memory_order_relaxed);
+        if (UNLIKELY(entry >> RULE_BITS != key >> RULE_IMPLIED_BITS))
             return RULE_NONE;
     }
-    return entry & ((1U << RULE_BITS) - 1);
+    return (rule_t)entry;
 }
 
 /* From the start of a dlclose until the sweep after it, only permanent rules can be believed. */
@@ -90,4 +99,4 @@ static inline bool rule_cache_is_current(void)
 }
 
 /* Call while `module`, where the rule was found or not, is still open. */
-void rule_remember(uintptr_t address, rule_t rule, const struct loaded_module *module);
+void rule_remember(frame_t frame, rule_t rule, const struct loaded_module *module);

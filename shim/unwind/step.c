@@ -246,7 +246,7 @@ static NOINLINE enum step step_by_reading(struct walk *walk, frame_t *frame)
 enum step step_to_caller(struct walk *walk, frame_t *frame)
 {
     bool is_current = rule_cache_is_current();
-    rule_t rule = rule_find(*frame, atomic_load_explicit(&rule_set_mask, memory_order_relaxed));
+    rule_t rule = rule_find(rule_key(*frame), atomic_load_explicit(&rule_set_mask, memory_order_relaxed));
     if (!is_current && !(rule & RULE_PERMANENT))
         rule = RULE_NONE;
     if (rule_is(rule, RULE_OUTERMOST))

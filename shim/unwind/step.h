@@ -24,7 +24,7 @@ enum step {
 static inline frame_t step_frame(const struct walk *walk)
 {
     uintptr_t address = walk->registers.value[ARCH_PC] - !walk->is_interrupted;
-    return address >= MEMORY_PAGE && address == FRAME_ADDRESS(address) ? address : 0;
+    return address >= MEMORY_PAGE && address < FRAME_ADDRESS(UINT64_MAX) ? address : 0;
 }
 
 /* `*frame` is step_frame's, and is corrected if the return address turns out to follow no call. */

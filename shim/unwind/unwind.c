@@ -22,30 +22,34 @@ MEMORY_UNSANITIZED static ALWAYS_INLINE frame_t *unwind_sprint(struct walk *walk
                                                                const frame_t *end, bool *is_done)
 {
     uintptr_t *value = walk->registers.value;
-    uintptr_t address = value[ARCH_PC] - !walk->is_interrupted, sp = value[ARCH_SP], fp = value[ARCH_FP];
-    uintptr_t low = walk->window.low, high = walk->window.high;
+    uintptr_t key = value[ARCH_PC] + walk->is_interrupted, sp = value[ARCH_SP], fp = value[ARCH_FP];
+    uintptr_t high = walk->window.high;
     uint32_t mask = atomic_load_explicit(&rule_set_mask, memory_order_relaxed);
     const frame_t *first = out;
+    /* A junk sp near the top of the address space would make the check below wrap around. */
+    if (sp >= high)
+        return out;
     while (LIKELY(out < end)) {
-        rule_t rule = rule_find(address, mask);
+        rule_t rule = rule_find(key, mask);
         if (UNLIKELY(!rule_cfa_offset(rule))) {
             *is_done = rule_is(rule, RULE_OUTERMOST);
             if (*is_done)
-                *out++ = address;
+                *out++ = key - 1;
             break;
         }
         uintptr_t cfa = (rule & RULE_FROM_FP ? fp : sp) + rule_cfa_offset(rule);
         uintptr_t return_at = cfa - rule_return_depth(rule);
-        if (UNLIKELY(cfa <= sp || cfa > high || cfa < low + rule_return_depth(rule) + rule_fp_depth(rule)))
+        /* An epilogue may point below sp, at what it has popped. That is left to the slow path. */
+        if (UNLIKELY(cfa > high || cfa < sp + rule_return_depth(rule) + rule_fp_depth(rule)))
             break;
-        *out++ = address;
+        *out++ = key - 1;
         uintptr_t saved_fp = stack_window_load(return_at - rule_fp_depth(rule));
         fp = rule_fp_depth(rule) ? saved_fp : fp;
-        address = arch_strip_signature(stack_window_load(return_at)) - 1;
+        key = arch_strip_signature(stack_window_load(return_at));
         sp = cfa;
     }
     if (out != first) {
-        value[ARCH_PC] = address + 1;
+        value[ARCH_PC] = key;
         value[ARCH_SP] = sp;
         value[ARCH_FP] = fp;
         walk->registers.known = REGISTERS_BASIC;

@@ -1,8 +1,8 @@
 /* Takes stacks.
  *
  * The built-in walker may run in a hook or a signal handler, and may interrupt itself: it takes no lock,
- * allocates nothing, keeps errno, holds no descriptor, never faults, and needs under 1.5 KiB of stack. A warm
- * walk of a known stack makes no system call.
+ * allocates nothing, keeps errno, holds no descriptor, never faults, and needs about 1.5 KiB of stack (2 KiB
+ * on aarch64). A warm walk of a known stack makes no system call.
  *
  * Each walk writes at most `capacity` frames, leaf first, and then perhaps one made-up frame (see
  * base/frame.h), so `frames` needs room for `capacity` + 1. It returns their number, at least 1. */
@@ -34,7 +34,7 @@ struct unwind_stack {
     uintptr_t floor; /* what lies below is another stack */
 };
 
-/* Picks the back end. Call once, after modules_start and before any walk. May run in a hook. */
+/* Call once, after modules_start and before any walk. May run in a hook. */
 void unwind_start(void);
 /* Switches to libunwind. Ordinary thread. Returns NULL, or why the built-in walker stays. */
 const char *unwind_use_libunwind(void);

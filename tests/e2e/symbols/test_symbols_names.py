@@ -4,6 +4,7 @@ import os
 import pathlib
 import re
 import shutil
+import struct
 import subprocess
 import tempfile
 
@@ -242,6 +243,16 @@ def test_deleted_library(tmp_path, build_id):
     leak = only_leak(tmp_path, ACTOR, "open", path, "wait", pauses=[path.unlink])
     assert leak.stack[0].startswith("leak_in_alpha" if may_open_mapped_files() else "plugin.so+0x")
     assert (leak.stack[1], leak.frames[1].mapping.file) == ("plugin_run", str(path))
+
+
+def test_library_with_its_program_headers_at_the_end(tmp_path):
+    data = bytearray(plugin("alpha").read_bytes())
+    (start,), (size, count) = struct.unpack_from("Q", data, 32), struct.unpack_from("HH", data, 54)
+    end = len(data) // 8 * 8 + (1 << 20)
+    struct.pack_into("Q", data, 32, end)
+    (tmp_path / "patched.so").write_bytes(data.ljust(end, b"\0") + data[start:start + size * count])
+    leak = only_leak(tmp_path, ACTOR, "open", tmp_path / "patched.so")
+    assert leak.stack[:3] == ["leak_in_alpha", "plugin_run", "run_plugin"]
 
 
 def test_fifo_in_place_of_a_plugin_does_not_stall_the_dump(tmp_path):

@@ -22,6 +22,7 @@ foreach(name unwind_unloading unwind_unloading_old_glibc)
 endforeach()
 pretend_old_glibc(unit_unwind_unloading_old_glibc)
 
+profshim_unit_test(unwind_rules TSAN test_rules.c LINK ${layers})
 profshim_unit_test(unwind_stacks test_stacks.c trace.c LINK ${layers})
 profshim_unit_test(unwind_portable portable.c trace.c LINK ${layers})
 

@@ -152,8 +152,11 @@ static void a_context_of_junk_gives_one_frame(void **state)
     trace_take_signal(&trace_last, &context);
     assert_string_equal(trace_names(&trace_last), "[unwind failed] ");
     context.uc_mcontext.gregs[REG_RIP] = (greg_t)leaf;
-    trace_take_signal(&trace_last, &context);
-    assert_string_equal(trace_names(&trace_last), "leaf [unwind failed] ");
+    for (greg_t sp = -64; sp <= 64; sp += 8) {
+        context.uc_mcontext.gregs[REG_RSP] = sp;
+        trace_take_signal(&trace_last, &context);
+        assert_string_equal(trace_names(&trace_last), "leaf [unwind failed] ");
+    }
 }
 
 static size_t stack_used;
@@ -207,6 +210,7 @@ static void the_walk_needs_little_stack(void **state)
     unwind_forget_code();
     assert_true(
         trace_starts_with("realigned measure_realigned frame_in_rbx measure_all_registers plugin_call_24 "));
+    print_message("the walk used %zu bytes of stack\n", stack_used);
     assert_in_range(stack_used, 256, 1536);
 }
 

@@ -94,29 +94,29 @@ static void an_address_that_its_module_has_left_is_not_named_after_it(void **sta
 }
 
 static _Atomic bool is_racing;
+static _Atomic size_t racing_walks;
 
 /* A stale return address can point into a module that is being unloaded. */
-static void *walk_stale_addresses(void *rounds)
+static void *walk_stale_addresses(void *unused)
 {
     uintptr_t fake_stack[64] = {0};
-    for (uintptr_t i = 0; is_racing; i++, ++*(size_t *)rounds) {
+    for (uintptr_t i = 0; is_racing; i++, racing_walks++) {
         struct unwind_site site = {last_address - 8 + i % 16, (uintptr_t)fake_stack, 0};
         trace_last.count = unwind_from_site(&trace_stack, &site, trace_last.frames, TRACE_DEPTH);
         modules_tag_frames(trace_last.frames, trace_last.count);
         if (i % 16 == 0)
             trace_names(&trace_last);
     }
-    return NULL;
+    return unused;
 }
 
 static void walks_and_names_survive_a_racing_dlclose(void **state)
 {
     (void)state;
     pthread_t thread;
-    size_t rounds = 0;
     is_racing = true;
-    assert_int_equal(pthread_create(&thread, NULL, walk_stale_addresses, &rounds), 0);
-    for (int round = 0; round < 1000 || !*(volatile size_t *)&rounds; round++) {
+    assert_int_equal(pthread_create(&thread, NULL, walk_stale_addresses, NULL), 0);
+    for (int round = 0; round < 1000 || racing_walks < 1000; round++) {
         trace_unload(visit(round % 2));
         if (round % 16 < 2)
             assert_true(trace_starts_with(stacks[round % 2]));

@@ -25,7 +25,7 @@ enum {
 
     /* The saved frame pointer, if any, lies just below the return address, which may be anywhere. */
     ARCH_RULE_CFA_BITS = 11,
-    ARCH_RULE_RETURN_BITS = 11,
+    ARCH_RULE_RETURN_BITS = 10,
     ARCH_RULE_FP_BITS = 1,
 
     ARCH_LIBUNWIND_CURSOR_WORDS = 4096,

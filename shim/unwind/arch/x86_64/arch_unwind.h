@@ -24,7 +24,7 @@ enum {
     ARCH_SIGNAL_MAGIC_OFFSET = 0,
 
     /* The widths of a packed rule's fields. The return address is always in the frame's top word. */
-    ARCH_RULE_CFA_BITS = 18,
+    ARCH_RULE_CFA_BITS = 17,
     ARCH_RULE_RETURN_BITS = 0,
     ARCH_RULE_FP_BITS = 5,
 
