@@ -18,8 +18,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     summary_print(nowhere, "title", &(struct source){.profile = profile}, NULL, SIZE_MAX);
 
     /* A profile can be added to itself, and what is written can be read. */
-    if (!profile_merge(&sum, profile, NULL, &error) || !profile_merge(&sum, profile, NULL, &error))
-        abort();
+    for (int i = 0; i < 2; i++)
+        if (!profile_merge(&sum, profile, NULL, &error))
+            abort();
     struct blob written = profile_encode(sum);
     struct profile *again = profile_read(written.data, written.size, &error);
     if (!again || again->sample_count > profile->sample_count)

@@ -58,7 +58,7 @@ def measure(argv: Sequence[str], scratch: pathlib.Path) -> Cost:
                        stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         seconds, user, system, kibibytes = map(float, report.read_text().split())
         costs.append(Cost(seconds, user + system, kibibytes / 1024))
-    return Cost(*map(min, zip(*costs)))
+    return min(costs)
 
 
 def compare(what: str, ours: Cost, theirs: Cost) -> None:

@@ -73,9 +73,9 @@ static struct figure format(const char *plus, double value, const char *unit_nam
     if (!given)
         return format_count(sign, fabs(value));
     double amount = fabs(value) * given->size;
-    const struct unit *shown = NULL;
+    const struct unit *shown = given;
     for (const struct unit *unit = units; unit < units_end; unit++)
-        if (unit->dimension == given->dimension && (!shown || amount >= 0.9995 * unit->size))
+        if (unit->dimension == given->dimension && (unit->size == 1 || amount >= 0.9995 * unit->size))
             shown = unit;
     amount /= shown->size;
     int decimals = shown->size == 1 && amount >= 1 ? 0 : (amount < 9.995) + (amount < 99.95);

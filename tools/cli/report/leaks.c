@@ -34,7 +34,8 @@ static enum verdict verdict_on(const struct leak_site *site)
     if (site->shape == TREND_STEADY && is_significant)
         return GROWING;
     /* With few samples, a slow leak is a step or two. A busy site that ends a little higher is just busy. */
-    bool may_leak = site->shape >= TREND_ONE_STEP && site->growth > (site->has_freed ? site->live.value / 3 : 0);
+    bool may_leak =
+        site->shape >= TREND_ONE_STEP && site->growth > (site->has_freed ? site->live.value / 3 : 0);
     return may_leak && !is_significant ? UNSURE : NOT_GROWING;
 }
 
