@@ -208,6 +208,9 @@ test("a stack of 1,000 frames scrolls, and a link to its leaf shows the leaf", a
   await viewer.page.reload();
   await viewer.shows("#unzoom", "Zoomed to f910");
   assert.match((await viewer.namesIn(10, 0.75))[0], /^f9\d\d$/);
+  await viewer.press("Escape");
+  await viewer.page.fill("#search", "^f500$");
+  assert.match((await viewer.namesIn(10, 0.25))[0], /^f4[789]\d$/);
 });
 
 test("frames too narrow to draw can still be found and reached", async (t) => {

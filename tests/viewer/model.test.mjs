@@ -90,6 +90,7 @@ test("a long name gives up its least telling parts first", () => {
   const fit = (name, room) => fitName(name, room, ({ length }) => length);
   assert.equal(fit("std::vector<int, std::allocator<int>>::push_back", 30), "std::vector<…>::push_back");
   assert.equal(fit("app::net::Server::accept", 15), "Server::accept");
+  assert.equal(fit("app::net::Server::accept", 13), "Serv…::accept");
   assert.equal(fit("app::net::Server::accept", 5), "acce…");
   assert.equal(fit("github.com/a/b/http.(*Server).Serve", 25), "http.(*Server).Serve");
   assert.equal(fit("http.(*Server).Serve", 8), "Serve");

@@ -18,7 +18,7 @@ enum {
 };
 
 #define CHARACTER_WIDTH 6.65 /* of a monospace font at 11 px */
-#define MIN_FRAME_WIDTH 0.5
+#define MIN_FRAME_WIDTH 1.0
 #define ROOT UINT32_MAX
 
 struct picture {

@@ -16,8 +16,8 @@ import { formatClock } from "./format.js";
  * @property {(value: number) => string} format
  */
 
-const LANE_HEIGHT = 44;
-const TITLE_HEIGHT = 16;
+const LANE_HEIGHT = 48;
+const TITLE_HEIGHT = 20;
 const AXIS_HEIGHT = 22;
 /** Keeps the first and the last dump clear of the edges. */
 const MARGIN = 8;

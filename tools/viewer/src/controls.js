@@ -11,6 +11,8 @@ import { listLabels, PROCESS_LABEL } from "./profile.js";
 /** @typedef {[value: string, text: string, group?: string]} Choice */
 
 const WINDOW_SECONDS = [1, 2, 5, 10, 30, 60];
+/** A label may be a request's id, and browsers stall on a list that long. */
+const MAX_LABEL_VALUES = 1000;
 
 /** @type {WeakMap<HTMLSelectElement, string>} */
 const shownChoices = new WeakMap();
@@ -55,7 +57,7 @@ function plainChoices(values) {
  * @param {Measure | null} measure
  * @param {Listing | null} listing
  */
-export function showControls(source, state, measure, listing) {
+export function showPickers(source, state, measure, listing) {
   const profile = measure?.profile;
   const kinds = source.hasBase ? [] : (listing?.kinds ?? profile?.kinds ?? source.kinds);
   showPicker("kind", plainChoices(kinds), state.kind);
@@ -72,7 +74,9 @@ export function showControls(source, state, measure, listing) {
   /** @type {Choice[]} */
   const labelChoices = [["", "all"]];
   for (const [key, values] of labels) {
-    for (const value of values) labelChoices.push([`${key}=${value}`, `${key}: ${value}`, key]);
+    const group = values.length > MAX_LABEL_VALUES ? `${key} (${MAX_LABEL_VALUES} of ${values.length})` : key;
+    for (const value of values.slice(0, MAX_LABEL_VALUES))
+      labelChoices.push([`${key}=${value}`, `${key}: ${value}`, group]);
   }
   showPicker("label", labelChoices, state.label);
 
@@ -82,10 +86,12 @@ export function showControls(source, state, measure, listing) {
     lengths.map((seconds) => [`${seconds}`, `${seconds} s`]),
     state.seconds,
   );
-  const growth = find("growth", HTMLInputElement);
-  growth.checked = state.growth !== "";
   find("growth-label", HTMLElement).hidden = !profile?.canGrow;
+}
 
+/** @param {State} state */
+export function showSwitches(state) {
+  find("growth", HTMLInputElement).checked = state.growth !== "";
   for (const view of ["top-down", "bottom-up"]) find(view, HTMLElement).ariaPressed = `${state.view === view}`;
   find("table", HTMLElement).ariaPressed = `${state.table === "shown"}`;
   find("functions", HTMLElement).hidden = state.table !== "shown";

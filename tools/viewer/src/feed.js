@@ -149,9 +149,10 @@ export class Feed {
       }
       retrySeconds = 1;
       if (mode === "fixed" || this.paused || query.at) return;
-      // A window has taken that long already; a snapshot has not.
-      if (mode === "live") await sleep(Number(query.seconds) - (performance.now() - started) / 1000);
-      else while (!signal.aborted && this.#version === version) await sleep(LISTING_SECONDS / 10);
+      // A window has taken its time already, and a snapshot has not. A large directory gets as much rest as work.
+      const taken = (performance.now() - started) / 1000;
+      await sleep(mode === "live" ? Number(query.seconds) - taken : taken);
+      while (mode === "directory" && !signal.aborted && this.#version === version) await sleep(LISTING_SECONDS / 10);
     }
   }
 

@@ -2,7 +2,7 @@
 
 import { onThemeChange } from "./colours.js";
 import { dispatchKey, find, resetCanvas } from "./dom.js";
-import { countRows, edgesOf, Painter, ROW_HEIGHT } from "./paint.js";
+import { countRows, edgesOf, Painter, ROW_HEIGHT, rowOfBestMatch } from "./paint.js";
 import { followPath, pathOf } from "./path.js";
 
 /** @import { Scene } from "./paint.js" */
@@ -57,6 +57,12 @@ export class Flame {
     if (this.#pointer) return this.#pointAt(this.#pointer);
     const node = scene && cursorPath !== null ? followPath(scene.tree, cursorPath).node : null;
     this.#moveCursor(node && scene && !isInView(node, scene.zoom) ? scene.zoom : node, null);
+  }
+
+  /** Scrolls to a match, since in a deep graph they may all be out of sight. */
+  revealMatch() {
+    const row = this.#scene ? rowOfBestMatch(this.#scene, this.#pane.clientWidth) : undefined;
+    if (row !== undefined) this.#reveal(row, 5);
   }
 
   #layOut() {

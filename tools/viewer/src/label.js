@@ -5,12 +5,9 @@ const GO_IMPORT_PATH = /^[\w.\-~/]*\/(?=.)/;
 const GO_PACKAGE = /^[\w%-]+\.(?!\d|(isra|part|cold|constprop|lto_priv|localalias|llvm|so)\b)/;
 const GO_RECEIVER = /^\(.*?\)\./;
 
-/** @type {((name: string) => string)[]} Each step shortens what the one before left. */
-const SHORTENINGS = [
-  (name) => fold(fold(name, "<", ">"), "(", ")"),
-  (name) => name.split("::").slice(-2).join("::").replace(GO_PACKAGE, ""),
-  (name) => name.replace(/^.*::(?=.)/, "").replace(GO_RECEIVER, ""),
-];
+/** Less of a name than this tells nothing. */
+const SHORTEST = 2;
+const SHORTEST_CLASS = 4;
 
 /**
  * Replaces what is between outermost brackets by an ellipsis. A name that does not balance (`operator<`) stays.
@@ -33,22 +30,35 @@ function fold(name, open, close) {
 }
 
 /**
+ * Ever shorter ways to write a name.
+ * @param {string} name
+ * @param {number} longest No cut version needs to be longer than this.
+ */
+function* spellings(name, longest) {
+  let text = name.replace(GO_IMPORT_PATH, "");
+  yield text;
+  yield (text = fold(fold(text, "<", ">"), "(", ")"));
+  const parts = text.split("::").slice(-2);
+  yield (text = parts.join("::").replace(GO_PACKAGE, ""));
+  if (parts.length === 2) {
+    // `run` or `operator()` means little without some of its class.
+    for (let length = Math.min(parts[0].length - 2, longest - parts[1].length); length >= SHORTEST_CLASS; length--) {
+      yield `${parts[0].slice(0, length)}…::${parts[1]}`;
+    }
+    text = parts[1];
+  }
+  yield (text = text.replace(GO_RECEIVER, ""));
+  for (let length = Math.min(text.length - 1, longest); length >= SHORTEST; length--) yield `${text.slice(0, length)}…`;
+}
+
+/**
  * @param {string} name
  * @param {number} room
  * @param {(text: string) => number} widthOf
  */
 export function fitName(name, room, widthOf) {
-  let text = name.replace(GO_IMPORT_PATH, "");
-  let width = widthOf(text);
-  for (const shorten of SHORTENINGS) {
-    if (width <= room) break;
-    text = shorten(text);
-    width = widthOf(text);
-  }
-  if (width <= room) return text;
-  for (let length = Math.floor((text.length * room) / width); length >= 2; length--) {
-    const cut = `${text.slice(0, length)}…`;
-    if (widthOf(cut) <= room) return cut;
-  }
+  // Measuring is what costs, so cuts start from an estimate.
+  const longest = Math.ceil((name.length * room) / widthOf(name));
+  for (const text of spellings(name, longest)) if (widthOf(text) <= room) return text;
   return "";
 }

@@ -1,7 +1,7 @@
 // Joins the parts. Everything shown follows from the profile and the state, through `render`.
 
 import { ModuleColours } from "./colours.js";
-import { showControls, wireControls } from "./controls.js";
+import { showPickers, showSwitches, wireControls } from "./controls.js";
 import { showDetails } from "./details.js";
 import { find, showText } from "./dom.js";
 import { Feed } from "./feed.js";
@@ -41,9 +41,11 @@ const stages = {
   measure: stage(),
   found: stage(),
   tree: stage(),
+  pickers: stage(),
   total: stage(),
   table: stage(),
   timeline: stage(),
+  reveal: stage(),
 };
 
 /** @type {Source} */
@@ -138,7 +140,8 @@ function render() {
   const { state } = store;
   const measure = currentMeasure();
   const found = currentMatches(measure);
-  showControls(source, state, measure, listing);
+  stages.pickers([measure, listing, state.kind, state.seconds], () => showPickers(source, state, measure, listing));
+  showSwitches(state);
   stages.total([measure], () => showTotal(measure, wantedSample(), colours));
   showMatches(measure, found);
   stages.timeline([listing, state.kind, state.process, state.at, state.base], () =>
@@ -148,6 +151,7 @@ function render() {
     table.show(measure && { measure, matches: found?.matches ?? null, sort: state.sort, focus: state.focus, colours }),
   );
   drawGraph();
+  stages.reveal([found && state.search], () => found && flame.revealMatch());
 }
 
 function follow() {

@@ -61,6 +61,22 @@ export function countRows(scene, width) {
   return rows;
 }
 
+/**
+ * The row of the widest marked frame that is drawn, or of the strip that hides it.
+ * @param {Scene} scene
+ * @param {number} width
+ */
+export function rowOfBestMatch(scene, width) {
+  const { tree, marked } = scene;
+  /** @type {TreeNode[]} */
+  const matches = [];
+  walk(scene, width, (node, narrow) => {
+    if (marked?.[node.frame]) matches.push(node);
+    else if (marked) matches.push(...narrow.filter((child) => tree.reaches(child, marked)).slice(0, 1));
+  });
+  return matches.sort((a, b) => b.extent - a.extent)[0]?.depth;
+}
+
 export class Painter {
   /**
    * @param {CanvasRenderingContext2D} context
@@ -183,7 +199,8 @@ export class Painter {
     context.fillText(name, left, y);
 
     const total = formatAmount(node.total, tree.measure);
-    const choices = node.self ? [`self ${formatAmount(node.self, tree.measure)} of ${total}`, total] : [total];
+    const self = node.self && node.self !== node.total ? `self ${formatAmount(node.self, tree.measure)} of ` : "";
+    const choices = [self + total, total];
     const room = right - left - widthOf(name) - 3 * PADDING;
     context.globalAlpha *= 0.8;
     context.textAlign = "right";

@@ -92,7 +92,7 @@ export function showStatus(source, { failure, paused, waiting, receivedAt }) {
 
   const condition = failure ? "lost" : paused ? "paused" : "live";
   document.body.dataset.feed = condition;
-  find("graph", HTMLElement).ariaBusy = `${waiting}`;
+  find("graph", HTMLElement).ariaBusy = `${waiting && !live}`;
   showText("pause", live ? (paused ? "Resume" : "Pause") : "");
   const words = { lost: "No data", paused: "Paused", live: "Live" };
   showText("pulse", live ? words[condition] + (time && !failure ? ` ${time}` : "") : "");

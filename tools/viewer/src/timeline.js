@@ -51,7 +51,7 @@ export class Timeline {
 
   /** @param {Dump[]} dumps */
   show(dumps) {
-    const { kind, process } = this.#store.state;
+    const { kind, process, at, base } = this.#store.state;
     this.#dumps = process ? dumps.filter((dump) => dump.process === process) : dumps;
     this.#stops = new Stops(this.#dumps, kind);
     /** @type {Lane[]} */
@@ -72,7 +72,8 @@ export class Timeline {
       },
     ];
     this.#lanes = lanes.filter(({ series }) => series.length > 0);
-    this.#section.hidden = this.#dumps.length === 0;
+    // With one dump there is nothing to pick, unless an old link has picked something that needs clearing.
+    this.#section.hidden = this.#stops.times.length < (at || base ? 1 : 2);
     this.#draw();
   }
 
@@ -126,7 +127,7 @@ export class Timeline {
 
   /** @param {PointerEvent} event */
   #onPress(event) {
-    if (event.button !== 0 || !this.#chart || this.#stops.times.length === 0) return;
+    if (event.button !== 0 || !this.#chart) return;
     this.#canvas.setPointerCapture(event.pointerId);
     const time = this.#stops.at(this.#chart.timeAt(event.offsetX));
     const target = event.shiftKey && this.#canCompare ? "base" : "at";
