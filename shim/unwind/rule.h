@@ -31,7 +31,8 @@ enum {
     /* The bits of an address that an entry's place in the cache stands for. */
     RULE_IMPLIED_BITS = 9,
     RULE_WAYS = 2,
-    RULE_MAX_SETS = 8192,
+    RULE_MAX_SET_BITS = 13,
+    RULE_MAX_SETS = 1 << RULE_MAX_SET_BITS,
 };
 
 #define RULE_FIELD(rule, shift, bits) ((uintptr_t)((rule) >> (shift) & ((1U << (bits)) - 1)) * RULE_WORD)
@@ -75,7 +76,7 @@ static inline uintptr_t rule_key(frame_t frame)
 
 static inline size_t rule_set_of(uintptr_t key, uint32_t mask)
 {
-    return (key ^ key >> RULE_IMPLIED_BITS) & mask;
+    return (key ^ key >> RULE_MAX_SET_BITS) & mask;
 }
 
 /* Above RULE_BITS, the result holds the rest of the entry. */

@@ -10,7 +10,7 @@
 #include "tests/unit/support/unit.h"
 #include "tests/unit/unwind/trace.h"
 
-enum { TRAP_FLAG = 0x100, MAX_STEPS = 30000, SITE_EVERY = 16, TRAMPOLINE_SIZE = 9 };
+enum { TRAP_FLAG = 0x100, MAX_STEPS = 400000, SITE_EVERY = 16, TRAMPOLINE_SIZE = 9 };
 
 void workload(void);
 void workload_in_handler(void);
@@ -141,6 +141,7 @@ static void agrees_at_every_instruction(void **state)
     assert_int_equal(seen.disagreements, 0);
     assert_int_equal(seen.broken, 0);
     assert_in_range(seen.steps, 5000, MAX_STEPS - 1);
+    print_message("agreed at %zu instructions\n", seen.steps);
     check_coverage();
 }
 
