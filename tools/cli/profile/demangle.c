@@ -23,6 +23,8 @@ struct output {
 static void collect(const char *piece, size_t size, void *context)
 {
     struct output *output = context;
+    if (!size)
+        return;
     if (output->size + size > MAX_DEMANGLED)
         longjmp(output->too_long, 1);
     output->text = memory_resize(output->text, output->size + size + 1, 1);
