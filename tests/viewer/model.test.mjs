@@ -86,6 +86,13 @@ test("the CPU lane adds up windows that overlap", () => {
   ]);
 });
 
+test("the CPU lane loses nothing of a short window", () => {
+  assert.deepEqual(cpuSeries([{ kind: "cpu", start: 999, end: 1000, value: 1e7 }]), [
+    [900, 0.1],
+    [1000, 0],
+  ]);
+});
+
 test("a long name gives up its least telling parts first", () => {
   const fit = (name, room) => fitName(name, room, ({ length }) => length);
   assert.equal(fit("std::vector<int, std::allocator<int>>::push_back", 30), "std::vector<…>::push_back");
@@ -95,6 +102,7 @@ test("a long name gives up its least telling parts first", () => {
   assert.equal(fit("github.com/a/b/http.(*Server).Serve", 25), "http.(*Server).Serve");
   assert.equal(fit("http.(*Server).Serve", 8), "Serve");
   assert.equal(fit("deflate.part.0", 8), "deflate…");
+  assert.equal(fit("libLLVM.so.1+0x1f00", 12), "libL…+0x1f00");
   assert.equal(fit("name", 2), "");
 });
 

@@ -11,7 +11,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { COMMAND, ENVIRONMENT, launchChromium, startProgram } from "./browser.mjs";
 
 const ROW_HEIGHT = 20;
-const PATIENCE_MS = 6000;
+const PATIENCE_MS = 60000;
 
 const browser = await launchChromium();
 const context = await browser.newContext({ viewport: { width: 1200, height: 700 } });

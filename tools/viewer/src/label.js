@@ -7,7 +7,7 @@ const GO_RECEIVER = /^\(.*?\)\./;
 
 /** Less of a name than this tells nothing. */
 const SHORTEST = 2;
-const SHORTEST_CLASS = 4;
+const SHORTEST_OWNER = 4;
 
 /**
  * Replaces what is between outermost brackets by an ellipsis. A name that does not balance (`operator<`) stays.
@@ -38,14 +38,14 @@ function* spellings(name, longest) {
   let text = name.replace(GO_IMPORT_PATH, "");
   yield text;
   yield (text = fold(fold(text, "<", ">"), "(", ")"));
-  const parts = text.split("::").slice(-2);
-  yield (text = parts.join("::").replace(GO_PACKAGE, ""));
-  if (parts.length === 2) {
-    // `run` or `operator()` means little without some of its class.
-    for (let length = Math.min(parts[0].length - 2, longest - parts[1].length); length >= SHORTEST_CLASS; length--) {
-      yield `${parts[0].slice(0, length)}…::${parts[1]}`;
+  yield (text = text.split("::").slice(-2).join("::").replace(GO_PACKAGE, ""));
+  // `run` means little without some of its class, and an offset without some of its module.
+  const [, owner, joint, member] = /^(.*)(::|\+(?=0x))(.+)$/.exec(text) ?? [];
+  if (member) {
+    for (let length = Math.min(owner.length - 2, longest - member.length); length >= SHORTEST_OWNER; length--) {
+      yield `${owner.slice(0, length)}…${joint}${member}`;
     }
-    text = parts[1];
+    if (joint === "::") text = member;
   }
   yield (text = text.replace(GO_RECEIVER, ""));
   for (let length = Math.min(text.length - 1, longest); length >= SHORTEST; length--) yield `${text.slice(0, length)}…`;

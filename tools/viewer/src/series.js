@@ -52,14 +52,15 @@ export function liveHeapSeries(dumps) {
  * @returns {Series}
  */
 export function cpuSeries(dumps) {
-  // Over a very short window a single sample would read as many cores.
+  // Over a very short window a single sample would read as many cores, so it is spread wider.
   const SHORTEST_WINDOW_MS = 100;
   /** @type {Map<number, number>} */
   const changes = new Map();
   for (const { kind, start, end, value } of dumps) {
-    if (kind !== "cpu" || start === end) continue;
-    const cores = value / 1e6 / Math.max(end - start, SHORTEST_WINDOW_MS);
-    changes.set(start, (changes.get(start) ?? 0) + cores).set(end, (changes.get(end) ?? 0) - cores);
+    if (kind !== "cpu") continue;
+    const from = Math.min(start, end - SHORTEST_WINDOW_MS);
+    const cores = value / 1e6 / (end - from);
+    changes.set(from, (changes.get(from) ?? 0) + cores).set(end, (changes.get(end) ?? 0) - cores);
   }
   let cores = 0;
   return [...changes].sort(([a], [b]) => a - b).map(([time, change]) => [time, Math.max(0, (cores += change))]);
