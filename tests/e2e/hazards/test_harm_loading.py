@@ -13,6 +13,12 @@ def test_host_is_unharmed(tmp_path, name, mode):
 
 
 @harm.every_mode
+def test_thread_started_by_an_early_fork_handler(tmp_path, mode):
+    everyone = harm.Run(harm.compare([harm.host("early_fork_handler")], tmp_path, mode).out)
+    assert everyone.cpu_ms(under="work_after_fork") >= 20
+
+
+@harm.every_mode
 def test_private_cxx_plugin(tmp_path, mode):
     run = harm.compare([harm.host("private_cxx")], tmp_path, mode)
     assert run.stdout.count(": 1\n") == 8

@@ -35,9 +35,10 @@ def test_no_thread_keeps_a_dropped_privilege(tmp_path, mode):
 
 
 @harm.every_mode
-@pytest.mark.parametrize("how", ["prctl", "seccomp", "threads"])
-def test_seccomp_filter_gets_a_last_dump(tmp_path, how, mode):
-    run = harm.compare([harm.host("seccomp_filter"), how], tmp_path, mode, warning="seccomp")
+@pytest.mark.parametrize("argv", [["seccomp_filter", "prctl"], ["seccomp_filter", "seccomp"],
+                                  ["seccomp_filter", "threads"], ["sandbox_launcher"]], ids="-".join)
+def test_seccomp_filter_gets_a_last_dump(tmp_path, argv, mode):
+    run = harm.compare([harm.host(argv[0]), *argv[1:]], tmp_path, mode, warning="seccomp")
     run.check_evidence()
     assert len(run.warnings) == 1
 

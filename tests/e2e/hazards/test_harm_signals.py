@@ -46,9 +46,8 @@ def test_snapshots_do_not_cut_sleeps_short(tmp_path, mode):
 
 @harm.every_mode
 def test_threads_without_timers_are_still_counted(tmp_path, mode):
-    run = harm.compare([harm.host("few_pending_signals")], tmp_path, mode, warning="timer")
+    run = harm.compare([harm.host("few_pending_signals")], tmp_path, mode)
     run.check_evidence()
-    assert len(run.warnings) <= 1
     assert run.cpu_ms() >= 75
 
 

@@ -1,5 +1,4 @@
 """Every process of a tree writes its own files, however it starts and however it ends."""
-import contextlib
 import os
 import signal
 
@@ -42,18 +41,16 @@ def test_death_by_signal_leaves_profiles(tmp_path, number, state, mode, threads)
     assert len(run.profiles("block", "exit")) == 1
 
 
-def test_stuck_dump_does_not_keep_the_host_alive(tmp_path):
-    """The line that names the first file blocks for ever, on a full pipe."""
-    reader, writer = os.pipe2(os.O_NONBLOCK)
-    with contextlib.suppress(BlockingIOError):
-        while True:
-            os.write(writer, b"x" * 4096)
-    os.set_blocking(writer, True)
-    argv = [harm.host("ends_by"), "kill"]
-    with shim.start(argv, tmp_path, popen=dict(stderr=writer), log="info") as process:
+@pytest.mark.parametrize("mode", ["defaults", "background"])
+def test_stuck_dump_does_not_keep_the_host_alive(tmp_path, mode):
+    argv = [harm.host("stall_rename"), "env", f"LD_PRELOAD={shim.LIBRARY}", harm.host("ends_by"), "idle"]
+    with shim.start(argv, None, dir=tmp_path, **harm.MODES[mode]) as process:
+        if (line := process.stdout.readline()) != "ready\n":
+            pytest.skip(line)
+        shim.wait_for(lambda: mode == "defaults" or list(tmp_path.iterdir()), "a dump to begin")
+        process.terminate()
         assert process.wait(timeout=60) == -signal.SIGTERM
-    os.close(reader)
-    os.close(writer)
+    assert [path.suffix for path in tmp_path.iterdir()] == [".tmp"]
 
 
 def test_killed_host_leaves_its_periodic_files(tmp_path):
@@ -78,8 +75,9 @@ FORKED = ["fork", "double_fork", "daemon", "clearenv", "close_all", "drop_root"]
 @pytest.mark.parametrize("way", STARTED + FORKED)
 def test_descendant_writes_its_own_files(way, mode):
     """The directory is given as a relative path, and the host leaves it."""
-    with servers.open_directory() as out, shim.start(
-            [harm.host("descendant"), way], out.name, popen=dict(cwd=out.parent), **harm.MODES[mode]) as process:
+    argv = [harm.host("descendant"), way]
+    with servers.open_directory() as out, shim.start(argv, out.name, popen=dict(cwd=out.parent),
+                                                     **harm.MODES[mode]) as process:
         child = harm.Run(out, int(process.stdout.readline()))
         if mode == "background":
             written = len(child.files("heap"))

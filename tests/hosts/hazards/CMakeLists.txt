@@ -26,6 +26,7 @@ foreach(source IN LISTS sources)
 endforeach()
 
 target_link_libraries(hazard_early_allocation hazard_early_plugin)
+target_link_libraries(hazard_early_fork_handler hazard_restarting_plugin)
 target_compile_options(hazard_gprof_build PRIVATE -pg)
 target_link_options(hazard_gprof_build PRIVATE -pg)
 target_link_options(hazard_runpath_plugin PRIVATE LINKER:--enable-new-dtags)
