@@ -14,7 +14,7 @@ def test_million_stacks_stay_under_the_cap(tmp_path):
     ours = [sample for sample in heap.samples if sample.stack[0] in ("turn_left", "turn_right", "[overflow]")]
     assert len(ours) > 1000 and heap.select(leaf="[overflow]")
     totals = [sum(sample.values[column] for sample in ours) for column, _ in heap.sample_types]
-    assert totals == [1 << 20, 64 << 20, 1 << 16, 64 << 16]
+    assert totals == [1 << 20, 64 << 20, 1 << 14, 64 << 14]
     assert result.stderr == ""
 
 

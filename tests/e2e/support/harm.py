@@ -24,7 +24,7 @@ def host(name):
 
 def _run(argv, directory, out, env, settings):
     directory.mkdir()
-    return shim.run(argv, out, env, popen=dict(cwd=directory), status=None, timeout=60, **settings)
+    return shim.run(argv, out, env, popen=dict(cwd=directory), status=None, timeout=10, **settings)
 
 
 def without_shim(argv, directory, env=None):
@@ -53,8 +53,8 @@ def compare(argv, directory, mode, status=0, warning=None, env=None, preload=Non
     lines = result.stderr.splitlines()
     warnings = [line for line in lines if warning and line.startswith("profshim: ") and warning in line]
     others = [line for line in lines if line not in warnings]
-    assert result.stdout == plain.stdout, (result.returncode, result.stderr)
-    assert (result.returncode, others) == (status, plain.stderr.splitlines())
+    assert result.stdout == plain.stdout, result
+    assert (result.returncode, others) == (status, plain.stderr.splitlines()), result
     return Run(out, result.pid, warnings=warnings, stdout=result.stdout)
 
 
@@ -72,13 +72,16 @@ class Run:
         return [profile for profile in found if trigger in (None, profile.comments["trigger"])]
 
     def last(self, kind):
-        return shim.last_profile(self.out, kind, self.program, self.pid)
+        """File names do not order the runs before and after an exec within one second."""
+        newest = {path.name.split(".")[4]: path for path in self.files(kind)}
+        assert newest, f"no {kind} file among {[path.name for path in self.out.glob('*')]}"
+        return max(map(Profile, newest.values()), key=lambda profile: profile.time_nanos)
 
     def cpu_ms(self, **selection):
         return sum(profile.total("cpu", **selection) for profile in self.profiles("cpu")) / 1e6
 
     def check_evidence(self, function="leave_evidence"):
         """The function kept a large block and spun for 40 ms."""
-        assert self.last("heap").total("inuse_space", leaf=function) >= EVIDENCE_BYTES
-        assert self.cpu_ms(under=function) >= 10
+        assert self.last("heap").total("inuse_space", leaf=function) >= EVIDENCE_BYTES, self.files("heap")
+        assert self.cpu_ms(under=function) >= 10, [profile.samples for profile in self.profiles("cpu")]
         assert not list(self.out.glob(".*")), "a temporary file stayed"

@@ -89,7 +89,8 @@ __attribute__((always_inline)) static inline void churn(void)
 }
 
 /* What the tests look for in the profiles: some CPU time, and a block too large to be missed. */
-NAMED static void leave_evidence(void)
+NAMED static void leave_evidence(void) __asm__("leave_evidence");
+static void leave_evidence(void)
 {
     allocate(EVIDENCE_BYTES);
     spin_ms(40);

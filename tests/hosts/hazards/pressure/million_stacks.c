@@ -1,4 +1,4 @@
-/* Allocates 64 bytes on each of 2^20 distinct stacks and keeps one block in 16. Prints its peak size in KiB.
+/* Allocates 64 bytes on each of 2^20 distinct stacks and keeps one block in 64. Prints its peak size in KiB.
  */
 #include "hazard.h"
 
@@ -11,7 +11,7 @@ __attribute__((always_inline)) static inline void walk(unsigned path, int level)
 {
     if (level == LEVELS) {
         void *block = allocate(64);
-        if (path % 16)
+        if (path % 64)
             free(block);
     } else {
         (path >> level & 1 ? turn_left : turn_right)(path, level + 1);
