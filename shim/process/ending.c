@@ -12,6 +12,7 @@
 #include "output/exclusive.h"
 #include "output/triggers.h"
 #include "process/dispositions.h"
+#include "process/environment.h"
 #include "process/marker.h"
 #include "process/startup.h"
 #include "profilers/profilers.h"
@@ -147,7 +148,9 @@ void ending_by_sandbox(void)
     marker_hide();
     background_stop();
     triggers_finish(false);
-    log_warn("%s is installing a seccomp filter, so profiling of process %d ends here", run.program, run.pid);
+    log_warn("%s is installing a seccomp filter, so profiling of process %d and what it starts ends here",
+             run.program, run.pid);
+    environment_mark_confined();
     run.is_passive = true;
     profilers_stop();
     dispositions_withdraw();

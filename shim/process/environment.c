@@ -12,6 +12,7 @@
 #include "base/text.h"
 
 #define ENVIRONMENT_ROOT "PROFSHIM_ROOT="
+#define ENVIRONMENT_CONFINED ".confined"
 #define ENVIRONMENT_DIR "PROFSHIM_DIR="
 
 static char environment_root_entry[48];
@@ -129,7 +130,7 @@ void environment_export(void)
     const char *prefixes[] = {ENVIRONMENT_ROOT, ENVIRONMENT_DIR};
     char *entries[] = {environment_root_entry, dir_entry}, *missing[2];
     size_t missing_count = 0;
-    for (size_t i = 0; environ && i < (run.dir ? 2U : 1U); i++) {
+    for (size_t i = 0; environ && *environment_root_entry && i < (run.dir ? 2U : 1U); i++) {
         char **slot = environment_find(environ, prefixes[i]);
         if (!*slot)
             missing[missing_count++] = entries[i];
@@ -138,4 +139,20 @@ void environment_export(void)
     }
     if (missing_count)
         environment_append(missing, missing_count);
+}
+
+void environment_mark_confined(void)
+{
+    size_t length = strlen(environment_root_entry);
+    text_format(environment_root_entry + length, sizeof environment_root_entry - length,
+                ENVIRONMENT_CONFINED);
+    char **slot = environ ? environment_find(environ, ENVIRONMENT_ROOT) : NULL;
+    if (slot && *slot)
+        *slot = environment_root_entry;
+}
+
+bool environment_is_confined(void)
+{
+    const char *inherited = *environment_find(environ, ENVIRONMENT_ROOT);
+    return inherited && strstr(inherited, ENVIRONMENT_CONFINED);
 }

@@ -5,7 +5,15 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 /* Fills in the run's settings, paths and is_root, starts the log, and complains. May run in a hook. */
 void environment_read(void);
 /* Exports PROFSHIM_ROOT and the absolute PROFSHIM_DIR, where they are not so already. Ordinary thread. */
 void environment_export(void);
+
+/* A seccomp filter outlasts exec, so the programs that this one starts are told of it through PROFSHIM_ROOT.
+ */
+void environment_mark_confined(void);
+/* Makes no system call, and comes before any: it stands in for environment_read where it is true. */
+bool environment_is_confined(void);

@@ -42,6 +42,10 @@ static void startup_name_program(const char *name)
 
 static COLD void startup_prepare_once(void)
 {
+    if (environment_is_confined()) {
+        run.is_passive = true;
+        return;
+    }
     run_begin();
     startup_name_program(program_invocation_short_name);
     environment_read();
