@@ -5,6 +5,7 @@
 #include "hooks/blocking.h"
 #include "process/ending.h"
 #include "process/privileges.h"
+#include "process/threads.h"
 
 /* The same on every architecture, and missing from old headers. */
 enum { SYSCALL_FUTEX_WAITV = 449, SYSCALL_FUTEX_LOCK_PI2 = 13 };
@@ -36,7 +37,7 @@ long syscall_hook(long number, long a, long b, long c, long d, long e, long f)
     }
     if (number == SYS_futex)
         return real(number, a, b, c, d, e, f);
-    if (number == SYS_exit_group)
+    if (number == SYS_exit_group || (number == SYS_exit && threads_end_abruptly()))
         ending_by_exit();
     /* The rest is a tail call: a vfork or a clone with a new stack cannot return through a frame of ours. */
     if (!privileges_before_call(number, (unsigned long)a, (unsigned long)b, (unsigned long)c))

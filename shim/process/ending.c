@@ -108,7 +108,9 @@ static void ending_send_later(int signal, int64_t delay_ns)
 static void ending_on_repeat(int signal, siginfo_t *info, void *context)
 {
     (void)context;
-    if (info->si_code == SI_TIMER && info->si_value.sival_ptr == &ending_dying_thread)
+    /* A child that another thread forked meanwhile has inherited this handler. */
+    if (!ending_dying_thread || run_is_stranger() ||
+        (info->si_code == SI_TIMER && info->si_value.sival_ptr == &ending_dying_thread))
         ending_die_of(signal);
     ending_yield_to_death();
 }

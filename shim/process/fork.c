@@ -15,11 +15,15 @@
 #include "symbols/modules.h"
 
 static THREAD_LOCAL bool fork_has_blocked_ticks;
+/* Set between fork_before and fork_after. */
+static THREAD_LOCAL bool fork_is_under_way;
+static THREAD_LOCAL bool fork_has_caught_up;
 
 /* Older kernels restart a fork that a signal interrupts, so a large process could be kept from ever forking.
  */
 void fork_before(void)
 {
+    fork_is_under_way = true;
     fork_has_blocked_ticks =
         startup_is_recording() && !(signal_set_apply(SIG_BLOCK, SIGNAL_BIT(SIGPROF)) & SIGNAL_BIT(SIGPROF));
 }
@@ -37,6 +41,7 @@ static void fork_begin_run(void)
     profilers_after_fork();
     triggers_after_fork();
     ending_after_fork();
+    dispositions_adopt_prof();
     if (run.pid == 1)
         dispositions_withdraw();
     signal_set_apply(SIG_SETMASK, mask);
@@ -45,10 +50,19 @@ static void fork_begin_run(void)
 
 void fork_after(bool is_child)
 {
-    if (is_child && startup_is_recording())
+    if (is_child && !fork_has_caught_up && startup_is_recording())
         fork_begin_run();
     if (fork_has_blocked_ticks)
         signal_set_apply(SIG_UNBLOCK, SIGNAL_BIT(SIGPROF));
+    fork_has_blocked_ticks = fork_is_under_way = fork_has_caught_up = false;
+}
+
+void fork_catch_up(void)
+{
+    if (fork_is_under_way && run_is_stranger()) {
+        fork_after(true);
+        fork_has_caught_up = true;
+    }
 }
 
 static void fork_in_parent(void)

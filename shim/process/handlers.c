@@ -9,6 +9,7 @@
 #include "process/dispositions.h"
 #include "process/ending.h"
 #include "process/masks.h"
+#include "process/owed_signal.h"
 #include "profilers/cpu.h"
 #include "profilers/ticks.h"
 
@@ -22,11 +23,11 @@ static void handlers_note_interruption(const ucontext_t *context)
         handlers_counts.ours++;
 }
 
-bool handlers_take_prof(const siginfo_t *info)
+bool handlers_take_prof(siginfo_t *info)
 {
     uint64_t value = (uintptr_t)info->si_value.sival_ptr;
     if (info->si_code != SI_QUEUE || value >> 32 != SNAPSHOT_COOKIE)
-        return ticks_sent(info);
+        return (ticks_sent(info) || owed_signal_is_reminder(info)) && !owed_signal_take(info);
     if (!run.is_passive && !run_is_stranger())
         triggers_request_snapshot((uint32_t)value);
     return true;
@@ -54,7 +55,7 @@ void handlers_on_prof(int signal, siginfo_t *info, void *context)
     handlers_function *hosts = NULL;
     if (LIKELY(ticks_sent(info)))
         cpu_tick(info, context);
-    else if (!handlers_take_prof(info))
+    if (!handlers_take_prof(info))
         hosts = handlers_pass_prof_on(info, context);
     errno = saved_errno;
     if (hosts)

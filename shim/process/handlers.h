@@ -12,8 +12,9 @@ void handlers_on_fatal(int signal, siginfo_t *info, void *context);
 /* Counts the signal and jumps to the host's handler. */
 void handlers_relay(int signal, siginfo_t *info, void *context);
 
-/* For a SIGPROF that the host took with sigwait. True if it was ours, and has now been dealt with. */
-bool handlers_take_prof(const siginfo_t *info);
+/* For a SIGPROF that the host took with sigwait. True if it was ours, and has now been dealt with; otherwise
+ * `info` is as the host should see it. */
+bool handlers_take_prof(siginfo_t *info);
 
 /* How often a system call of this thread has ended in EINTR for a signal of ours, and how often a handler of
  * the host's has run. A call is resumed if only the first has changed. */

@@ -55,9 +55,19 @@ static void threads_end(void *record)
     threads_forget_one();
 }
 
+bool threads_end_abruptly(void)
+{
+    if (!thread_self || !startup_is_recording() || run_is_stranger())
+        return false;
+    threads_end_rounds = PTHREAD_DESTRUCTOR_ITERATIONS;
+    threads_end(thread_self);
+    return threads_alive == 0;
+}
+
 static void threads_register(struct thread *thread)
 {
     thread->tid = (pid_t)sys_call(SYS_gettid);
+    thread->handle = pthread_self();
     thread_self = thread;
     pthread_setspecific(threads_key, thread);
     thread_publish(thread);
@@ -96,6 +106,7 @@ void threads_after_fork(void)
     if (!thread)
         return;
     thread->tid = run.pid;
+    thread->prof_owed_to = 0;
     thread->cpu = (struct thread_cpu){.is_suspended = thread->cpu.is_suspended};
     ticks_attach(thread);
 }
@@ -115,10 +126,8 @@ COLD void threads_adopt(void)
     sample_is_busy = false;
 }
 
-struct thread *threads_before_create(void *function, void *argument)
+static struct thread *threads_claim_for(void *function, void *argument)
 {
-    startup_finish();
-    threads_are_many = true;
     if (!startup_is_recording() || !threads_have_key || sample_is_busy)
         return NULL;
     threads_ensure_self();
@@ -126,19 +135,28 @@ struct thread *threads_before_create(void *function, void *argument)
     if (thread) {
         thread->start_function = function;
         thread->start_argument = argument;
-        if (thread_self)
-            thread->mask = thread_self->mask;
         threads_alive++;
     }
     return thread;
 }
 
-void threads_after_create(struct thread *thread, bool is_created)
+struct threads_creation threads_before_create(void *function, void *argument)
 {
-    if (!thread)
+    startup_finish();
+    threads_are_many = true;
+    struct thread *record = threads_claim_for(function, argument);
+    /* The new thread inherits a real block, since it can be signalled before it has a record. */
+    return (struct threads_creation){record, masks_reveal()};
+}
+
+void threads_after_create(struct threads_creation creation, bool is_created)
+{
+    if (creation.has_revealed_mask)
+        masks_conceal();
+    if (!creation.record)
         return;
     if (!is_created) {
-        thread_release(thread);
+        thread_release(creation.record);
         threads_forget_one();
     } else if (thread_self) {
         background_start();

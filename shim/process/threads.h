@@ -20,8 +20,16 @@ static inline void threads_ensure_self(void)
         threads_adopt();
 }
 
+struct threads_creation {
+    struct thread *record;
+    bool has_revealed_mask;
+};
+
 /* Around the real pthread_create or thrd_create, on an ordinary thread. Start the thread at threads_enter,
  * with the record as its argument; with no record, start it as the host asked. */
-struct thread *threads_before_create(void *function, void *argument);
-void threads_after_create(struct thread *thread, bool is_created);
+struct threads_creation threads_before_create(void *function, void *argument);
+void threads_after_create(struct threads_creation creation, bool is_created);
 void *threads_enter(void *record);
+
+/* Before the system call that ends the calling thread with no destructors. Says whether it is the last. */
+bool threads_end_abruptly(void);

@@ -39,10 +39,12 @@ struct thread {
 
     /* From here on, zeroed when the record is claimed. */
     pid_t tid;
+    pthread_t handle;
     void *start_function;
     void *start_argument;
     struct unwind_stack stack;
     struct thread_mask mask;
+    _Atomic pthread_t prof_owed_to; /* see process/owed_signal.h */
     struct thread_cpu cpu;
     stack_t host_signal_stack; /* the host's, when it is too small to be the real one */
 };

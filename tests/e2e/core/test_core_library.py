@@ -25,7 +25,8 @@ def test_it_exports_only_hooks_and_its_api():
     headers = "".join(path.read_text() for path in shim.SOURCE.glob("shim/include/*.h"))
     api = set(re.findall(r"\bprofshim_\w+", headers))
     # Newer than some of the C libraries that the tests run on.
-    recent = {"free_sized", "free_aligned_sized", "epoll_pwait2", "execveat", "_Fork", "close_range"}
+    recent = {"free_sized", "free_aligned_sized", "epoll_pwait2", "execveat", "_Fork", "close_range",
+              "GLIBC_2.34"}
     exported = symbols(shim.LIBRARY, "--defined-only")
     assert {"malloc", "free", "pthread_mutex_lock"} <= exported
     assert exported - hookable - api - recent == set()

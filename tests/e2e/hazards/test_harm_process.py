@@ -7,7 +7,8 @@ from support import harm, servers
 @harm.every_mode
 @pytest.mark.parametrize("name", ["reused_descriptors", "closes_its_output", "large_fork", "fork_storm",
                                   "unannounced_forks", "main_thread_exits", "new_namespaces",
-                                  "overwritten_environment", "locked_memory"])
+                                  "overwritten_environment", "locked_memory", "raw_thread_exit",
+                                  "forks_while_dying"])
 def test_host_is_unharmed(tmp_path, name, mode):
     run = harm.compare([harm.host(name)], tmp_path, mode)
     run.check_evidence()

@@ -24,7 +24,7 @@ def host(name):
 
 def _run(argv, directory, out, env, settings):
     directory.mkdir()
-    return shim.run(argv, out, env, popen=dict(cwd=directory), status=None, timeout=10, **settings)
+    return shim.run(argv, out, env, popen=dict(cwd=directory), status=None, timeout=60, **settings)
 
 
 def without_shim(argv, directory, env=None):

@@ -1,6 +1,7 @@
-/* On aarch64 every hooked function has one behaviour. */
+/* On aarch64 every hooked function but pthread_kill has one behaviour. */
 #pragma once
 
+#define ARCH_FIRST_VERSION "GLIBC_2.17"
 #define ARCH_COND_VERSION ""
 #define ARCH_SPAWN_VERSION ""
 

@@ -1,4 +1,5 @@
-/* Registers its fork handlers before the shim does. In the child it resets SIGPROF and restarts its worker. */
+/* Registers its fork handlers before the shim does. In the child it resets SIGPROF and restarts its worker.
+ */
 #include <semaphore.h>
 
 #include "hazard.h"

@@ -22,7 +22,8 @@ static bool read_privileges(const char *path, char *privileges, size_t size)
     FILE *status = fopen(path, "r");
     size_t used = 0;
     for (char line[256]; status && fgets(line, sizeof line, status);)
-        if (!strncmp(line, "Cap", 3) || !strncmp(line, "Uid", 3) || !strncmp(line, "Gid", 3) || !strncmp(line, "NoNewPrivs", 10))
+        if (!strncmp(line, "Cap", 3) || !strncmp(line, "Uid", 3) || !strncmp(line, "Gid", 3) ||
+            !strncmp(line, "NoNewPrivs", 10))
             used += (size_t)snprintf(privileges + used, size - used, "%s", line);
     if (status)
         fclose(status);

@@ -1,5 +1,5 @@
-/* Guarded alternate stacks: of 8 KiB, as Rust sets up, and with room for one signal frame and little else. The
- * host is busy beside them and on them, and sees no alternate stack but its own. */
+/* Guarded alternate stacks: of 8 KiB, as Rust sets up, and with room for one signal frame and little else.
+ * The host is busy beside them and on them, and sees no alternate stack but its own. */
 #include <sys/auxv.h>
 
 #include "hazard.h"

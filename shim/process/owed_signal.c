@@ -1,0 +1,37 @@
+#include "process/owed_signal.h"
+
+#include "base/run.h"
+#include "store/thread.h"
+
+/* Its address marks the reminders. */
+static char owed_signal_cookie;
+
+bool owed_signal_send(pthread_t handle)
+{
+    struct thread *thread = NULL;
+    while ((thread = thread_next_live(thread)) && thread->handle != handle)
+        continue;
+    if (!thread || !thread->cpu.timer || thread->cpu.is_suspended || run_is_stranger())
+        return false;
+    /* The handle, not a flag, since the thread may end now and leave its record to another. */
+    thread->prof_owed_to = handle;
+    return pthread_sigqueue(handle, SIGPROF, (union sigval){.sival_ptr = &owed_signal_cookie}) == 0;
+}
+
+bool owed_signal_is_reminder(const siginfo_t *info)
+{
+    return info->si_code == SI_QUEUE && info->si_value.sival_ptr == &owed_signal_cookie;
+}
+
+bool owed_signal_take(siginfo_t *info)
+{
+    struct thread *thread = thread_self;
+    if (LIKELY(!thread || !thread->prof_owed_to) ||
+        atomic_exchange(&thread->prof_owed_to, 0) != thread->handle)
+        return false;
+    info->si_code = SI_TKILL;
+    info->si_pid = run.pid;
+    info->si_uid = (uid_t)sys_call(SYS_getuid);
+    info->si_value.sival_ptr = NULL;
+    return true;
+}
