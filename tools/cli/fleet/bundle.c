@@ -48,7 +48,7 @@ static void describe_missing(const json_t *value, struct error *missing)
 static bool check_bundle(const struct fetch_reply *reply, struct error *missing, struct error *error)
 {
     zip_source_t *source = zip_source_buffer_create(reply->data, reply->size, 0, NULL);
-    zip_t *archive = source ? zip_open_from_source(source, ZIP_RDONLY, NULL) : NULL;
+    zip_t *archive = source && reply->size ? zip_open_from_source(source, ZIP_RDONLY, NULL) : NULL;
     if (!archive) {
         zip_source_free(source);
         return error_set(error, "the reply is not a whole zip file");

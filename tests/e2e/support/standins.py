@@ -1,0 +1,149 @@
+"""Stand-ins for the members of a fleet: small profiles, and HTTP servers on loopback or a Unix socket."""
+import contextlib
+import gzip
+import http.client
+import http.server
+import socketserver
+import threading
+import time
+import urllib.parse
+
+from support import shim
+
+SHAPES = {
+    "cpu": (["samples/count", "cpu/nanoseconds"], "cpu/nanoseconds"),
+    "heap": (["alloc_objects/count", "alloc_space/bytes", "inuse_objects/count", "inuse_space/bytes"],
+             "space/bytes"),
+    "block": (["contentions/count", "delay/nanoseconds"], "contentions/count"),
+}
+
+
+def _varint(value):
+    value &= (1 << 64) - 1
+    groups = [value >> shift & 127 for shift in range(0, max(value.bit_length(), 1), 7)]
+    return bytes([group | 128 for group in groups[:-1]] + groups[-1:])
+
+
+def _message(*pairs):
+    return b"".join(_varint(number << 3) + _varint(value) if isinstance(value, int)
+                    else _varint(number << 3 | 2) + _varint(len(value)) + value for number, value in pairs)
+
+
+def profile(kind, samples, seconds=0, age=0, base=0x400000, **comments):
+    """A gzipped profile. A sample is ("leaf;caller", values) and perhaps a dict of labels."""
+    strings = {"": 0}
+    functions = {}
+
+    def text(string):
+        return strings.setdefault(string, len(strings))
+
+    def value_type(name):
+        return _message(*zip((1, 2), map(text, name.split("/"))))
+
+    types, period_type = SHAPES[kind]
+    entries = [(1, value_type(name)) for name in types]
+    for stack, values, *labels in samples:
+        entries.append((2, _message(
+            *[(1, functions.setdefault(name, len(functions) + 1)) for name in stack.split(";")],
+            *[(2, value) for value in values],
+            *[(3, _message((1, text(key)), (3, value) if isinstance(value, int) else (2, text(value))))
+              for key, value in dict(*labels).items()])))
+    entries.append((3, _message((1, 1), (2, base), (3, base + 0x100000), (5, text("/bin/app")), (7, 1))))
+    for name, number in functions.items():
+        address = base + int.from_bytes(name.encode(errors="surrogateescape"), "big") % 0xfffd
+        entries.append((4, _message((1, number), (2, 1), (3, address), (4, _message((1, number))))))
+        entries.append((5, _message((1, number), (2, text(name)))))
+    entries += [(9, time.time_ns() - age * 10**9), (10, seconds * 10**9), (11, value_type(period_type))]
+    entries += [(13, text(f"{key}={value}")) for key, value in comments.items()]
+    entries += [(6, string.encode(errors="surrogateescape")) for string in strings]
+    return gzip.compress(_message(*entries), 1)
+
+
+def write_file(directory, kind, sequence, data, pid=4711):
+    """Puts `data` in `directory` as the shim would. The run's id is the pid in hexadecimal."""
+    path = directory / f"{kind}.app.{pid}.20260101T000000Z.{pid:08x}.{sequence:06}.pb.gz"
+    (directory / "unfinished").write_bytes(data)
+    return (directory / "unfinished").rename(path)
+
+
+class _Handler(http.server.BaseHTTPRequestHandler):
+    def answer(self):
+        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.requests.append(self)
+        reply = self.server.reply(self) if callable(self.server.reply) else self.server.reply
+        if reply is None:
+            return
+        status, body, *headers = (200, reply) if isinstance(reply, bytes) else reply
+        with contextlib.suppress(ConnectionError):
+            self.send_response(status)
+            for name, value in {"Content-Length": len(body), **dict(*headers)}.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(body)
+
+    do_GET = do_POST = answer
+
+    def log_message(self, *arguments):
+        pass
+
+
+def hang(request):
+    """A reply that never comes."""
+    request.server.closing.wait()
+
+
+class Servers(contextlib.ExitStack):
+    """Stops its servers at the end of a `with`."""
+
+    def start(self, reply, socket_path=None, tls=None):
+        """`reply` is a body, (status, body[, headers]), None to hang up, or a function from the request to one.
+
+        The server has `url`, the `requests` so far, and `stop()`. Its `reply` may be replaced.
+        """
+        kind = socketserver.ThreadingUnixStreamServer if socket_path else socketserver.ThreadingTCPServer
+        server = kind(str(socket_path) if socket_path else ("127.0.0.1", 0), _Handler, bind_and_activate=False)
+        server.request_queue_size, server.daemon_threads = 1024, True
+        server.server_bind()
+        server.server_activate()
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        server.reply, server.requests, server.closing = reply, [], threading.Event()
+        server.url = str(socket_path or f"{'https' if tls else 'http'}://127.0.0.1:{server.server_address[1]}")
+
+        def stop():
+            server.closing.set()
+            server.shutdown()
+            server.server_close()
+
+        server.stop = stop
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        self.callback(stop)
+        return server
+
+
+def dead_url():
+    return f"http://127.0.0.1:{shim.free_port()}"
+
+
+def profshim(*arguments, **options):
+    """Runs the command to its end; see shim.run."""
+    return shim.run([shim.COMMAND, *arguments], None, **options)
+
+
+@contextlib.contextmanager
+def serve(directory, **settings):
+    """Yields the URL of `profshim serve`'s /debug/pprof/, and checks that it ends well when told to."""
+    with shim.start([shim.COMMAND, "serve", directory, "--http=0"], None, **settings) as process:
+        yield process.stdout.readline().strip()
+        process.terminate()
+        assert process.wait(60) == 0, process.stderr.read()
+
+
+def get(url, headers=()):
+    """The response, whatever its status, with its `body` read."""
+    parts = urllib.parse.urlsplit(url)
+    with contextlib.closing(http.client.HTTPConnection(parts.netloc, timeout=60)) as connection:
+        connection.request("GET", url.partition(parts.netloc)[2], headers=dict(headers))
+        response = connection.getresponse()
+        response.body = response.read()
+        return response
