@@ -17,7 +17,8 @@ SOURCE = pathlib.Path(__file__).resolve().parents[2]
 
 
 def record_profile(command: pathlib.Path, scratch: pathlib.Path) -> bytes:
-    (scratch / "work.cc").write_text('#include <regex>\nbool f(char *s) { return regex_match(s, std::regex("a*")); }\n')
+    (scratch / "work.cc").write_text(
+        '#include <regex>\nbool f(char *s) { return regex_match(s, std::regex("a*")); }\n')
     subprocess.run([str(command), "run", "--profiles=cpu", "--cpu-hz=250", "--only=cc1plus", "--",
                     "g++", "-O2", "-c", "work.cc"], cwd=scratch, check=True, capture_output=True)
     return next((scratch / "profshim-out").glob("cpu.*")).read_bytes()
@@ -36,7 +37,8 @@ async def time_collect(command: pathlib.Path, scratch: pathlib.Path, profile: by
         (scratch / "groups").write_text("".join(f"group{n}={url},{url},{url}\n" for n in range(GROUPS)))
         start = time.monotonic()
         process = await asyncio.create_subprocess_exec(
-            command, "collect", "--groups-file=groups", f"--seconds={WINDOW_SECONDS}", "-o", "fleet", cwd=scratch)
+            command, "collect", "--groups-file=groups", f"--seconds={WINDOW_SECONDS}", "-o", "fleet",
+            cwd=scratch)
         if await process.wait() != 0:
             sys.exit("profshim collect failed")
         return time.monotonic() - start

@@ -49,7 +49,8 @@ def test_older_and_simultaneous_runs_stay_out_of_the_summary(tmp_path, run):
 def test_a_build_is_summed_by_program(tmp_path, run):
     for name in "ab":
         (tmp_path / f"{name}.c").write_text("".join(
-            f"int f{n}(int x) {{ int s = 0; while (x--) s += x * x % {n + 2}; return s; }}\n" for n in range(150)))
+            f"int f{n}(int x) {{ int s = 0; while (x--) s += x * x % {n + 2}; return s; }}\n"
+            for n in range(150)))
     (tmp_path / "Makefile").write_text("all: a.o b.o\n%.o: %.c\n\tgcc -O2 -c $<\n")
     result = run("--", "make", "-j2", "-s", "-C", tmp_path, env={"MAKEFLAGS": ""})
     assert (tmp_path / "b.o").exists() and len(shim.files(tmp_path / "out", "cpu", "cc1")) == 2
@@ -80,7 +81,8 @@ def test_signals_are_passed_on(tmp_path):
 
 def test_ctrl_c_arrives_once(tmp_path):
     keyboard, terminal = pty.openpty()
-    argv = ["sh", "-c", f'exec "$@" < {os.ttyname(terminal)}', "sh", shim.COMMAND, "run", "--dir", tmp_path, SIGNALS]
+    argv = ["sh", "-c", f'exec "$@" < {os.ttyname(terminal)}', "sh",
+            shim.COMMAND, "run", "--dir", tmp_path, SIGNALS]
     with shim.start(argv, None) as process:
         assert process.stdout.readline() == "ready\n"
         process.send_signal(signal.SIGSTOP)  # so that a second one would come after the first was taken
@@ -106,7 +108,8 @@ def test_the_program_inherits_what_it_would_have(run):
 
 def test_the_environment(tmp_path, run):
     def seen(*flags, **options):
-        return dict(line.split("=", 1) for line in run(*flags, "env", **options).stdout.splitlines() if "=" in line)
+        lines = run(*flags, "env", **options).stdout.splitlines()
+        return dict(line.split("=", 1) for line in lines if "=" in line)
 
     found = seen("--cpu-hz", "250", cpu_hz=10, keep=3, env={"LD_PRELOAD": "libm.so.6"})
     assert found["LD_PRELOAD"] == f"{shim.LIBRARY}:libm.so.6"
@@ -138,14 +141,17 @@ def test_warnings_about_the_program(tmp_path, run):
     assert "is setuid" in run("privileged", "end", env={"PATH": tmp_path}).stderr
 
 
-@pytest.mark.parametrize("ending", ["os._exit(0)", "memory.close()"])
+@pytest.mark.parametrize("ending", ["os._exit(0)", "m.close()"])
 def test_memory_that_the_heap_profile_does_not_see(run, ending):
-    script = f"import mmap, os; memory = mmap.mmap(-1, 96 << 20, mmap.MAP_PRIVATE | mmap.MAP_POPULATE); {ending}"
+    script = f"import mmap, os; m = mmap.mmap(-1, 96 << 20, mmap.MAP_PRIVATE | mmap.MAP_POPULATE); {ending}"
     assert "far below" in run("/usr/bin/python3", "-S", "-c", script).stderr
 
 
 def test_no_warning_when_the_heap_explains_it(run):
-    assert "far below" not in run("/usr/bin/python3", "-S", "-c", "memory = b'x' * (96 << 20)").stderr
+    script = "import os; memory = b'x' * (96 << 20)"
+    assert "RSS" not in run("/usr/bin/python3", "-S", "-c", script + "; os._exit(0)").stderr
+    tidy = run("/usr/bin/python3", "-S", "-c", script).stderr
+    assert "far below" not in tidy and "freed before the end" in tidy
 
 
 @pytest.mark.parametrize("prefix, folder", [

@@ -10,7 +10,7 @@ import pytest
 from support import servers, shim
 from support.pprof import Profile
 from support.puppet import PUPPET, puppet
-from support.standins import profshim
+from support.standins import get, profshim
 
 
 def snapshot(pid):
@@ -55,7 +55,7 @@ def test_nginx():
         workers = nginx.workers()
         for pid in nginx.pid, *workers:
             assert Profile(snapshot(pid)["heap"]).comments["pid"] == str(pid)
-        assert nginx.workers() == workers and "<p>" in servers.client("curl", "-s", "--noproxy", "*", nginx.url)
+        assert nginx.workers() == workers and get(nginx.url).status == 200
 
 
 @pytest.mark.skipif(not shutil.which("javac"), reason="no JDK is installed")

@@ -29,7 +29,8 @@ def target(*argv, **options):
     """Yields the process once all its threads but the spinning one are asleep."""
     with shim.start(argv, None, **options) as process:
         assert process.stdout.readline() == "ready\n"
-        shim.wait_for(lambda: states(process.pid).count("R") == 1 and "D" not in states(process.pid), "sleepers")
+        shim.wait_for(lambda: states(process.pid).count("R") == 1 and "D" not in states(process.pid),
+                      "the threads to lie down")
         yield process
 
 

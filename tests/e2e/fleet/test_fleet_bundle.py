@@ -36,7 +36,8 @@ def test_it_saves_what_it_asked_for(tmp_path, servers, path, flags, query):
 
 
 @pytest.mark.parametrize("reply, cause", [
-    (BUNDLE[:-9], "not a whole zip"), (b"", "not a whole zip"), (zipped(x=""), "no bundle"), ((404, b""), "404")])
+    (BUNDLE[:-9], "not a whole zip"), (b"", "not a whole zip"),
+    (zipped(x=""), "no bundle"), ((404, b""), "404")])
 def test_a_bad_reply_replaces_nothing(tmp_path, servers, reply, cause):
     server = servers.start(reply)
     (tmp_path / "app.zip").write_text("old")
@@ -57,7 +58,8 @@ def test_every_outlives_errors_and_keeps_the_newest_of_its_own(tmp_path, servers
     others = {tmp_path / "notes.zip", tmp_path / "bundle.00000000.20200101T000000.000Z.zip"}
     for path in others:
         path.touch()
-    with shim.start([shim.COMMAND, "bundle", server.url, "--every=20ms", "--keep=2", "-o", tmp_path], None) as process:
+    argv = [shim.COMMAND, "bundle", server.url, "--every=20ms", "--keep=2", "-o", tmp_path]
+    with shim.start(argv, None) as process:
         lines = [process.stdout.readline() for _ in range(5)]
         process.terminate()
         lines += process.stdout.readlines()

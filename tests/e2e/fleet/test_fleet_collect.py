@@ -118,7 +118,7 @@ def test_loopback_and_long_socket_paths_bypass_the_proxy(tmp_path, servers, coll
     proxy = servers.start((502, b""))
     servers.start(cpu("near", 1), "app.sock")
     groups = {"a": [f"{deep}/app.sock"], "b": [servers.start(cpu("far", 1)).url]}
-    result = collect(groups, env={"http_proxy": proxy.url, "all_proxy": proxy.url, "no_proxy": "", "NO_PROXY": ""})
+    result = collect(groups, env={"all_proxy": proxy.url, "no_proxy": "", "NO_PROXY": ""})
     assert result.profile.flat("samples") == {"near": 1, "far": 1} and not proxy.requests
 
 

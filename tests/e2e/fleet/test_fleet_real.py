@@ -27,7 +27,7 @@ def member(out, **settings):
     port = shim.free_port()
     with puppet(out, http=port, heap_rate=1, **settings) as host:
         host.url = f"http://127.0.0.1:{port}"
-        host.socket = shim.wait_for(lambda: next(out.glob(f"*.{host.process.pid}.*.sock"), None), "the socket")
+        host.socket = shim.wait_for(lambda: next(out.glob(f"*.{host.process.pid}.*.sock"), None), "a socket")
         yield host
 
 
@@ -36,7 +36,8 @@ def test_collect_from_c_and_go_past_dead_hanging_and_garbage_members(tmp_path, s
     with member(tmp_path / ("long" * 40), http_token="Secret") as first, member(tmp_path) as second:
         first.do("leak", 1000)
         second.do("leak", 30)
-        groups = [f"--group=c={standins.dead_url()},{garbage.url},{first.url}", f"--group=go={garbage.url},{go_url}",
+        groups = [f"--group=c={standins.dead_url()},{garbage.url},{first.url}",
+                  f"--group=go={garbage.url},{go_url}",
                   f"--group=sockets={second.socket},{first.socket}", f"--group=stuck={hanging.url}"]
         result = profshim("collect", *groups, "--kind=heap", "--timeout=4s", "-o", tmp_path / "heap",
                           http_token="Secret", status=3)
@@ -45,7 +46,8 @@ def test_collect_from_c_and_go_past_dead_hanging_and_garbage_members(tmp_path, s
 
         first.process.stdin.write("burn 30000\n")
         first.process.stdin.flush()
-        profshim("collect", f"--group=c={first.socket}", f"--group=go={go_url}", "--seconds=1", "-o", tmp_path / "cpu")
+        profshim("collect", f"--group=c={first.socket}", f"--group=go={go_url}", "--seconds=1",
+                 "-o", tmp_path / "cpu")
     profile = Profile(tmp_path / "cpu")
     assert profile.total("cpu", under="burn") > 0 and profile.total("cpu", under="main.spin") > 0
     assert "main.spin" in go_pprof("-top", tmp_path / "cpu")

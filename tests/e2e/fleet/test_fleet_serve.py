@@ -101,8 +101,8 @@ def test_pages_and_errors(tmp_path, worker):
         worker(1, lambda request: b"text of " + request.path.encode())
         assert b"heap?debug=1" in standins.get(url).body
         assert b"pid 1 <==\ntext of /debug/pprof/heap?debug=1" in standins.get(url + "heap?debug=1").body
-        for path, status in ("nothing", 404), ("heap?seconds=x", 400), ("heap?seconds=1&debug=1", 400), ("heap", 502):
-            assert standins.get(url + path).status == status
+        expected = {"nothing": 404, "heap?seconds=x": 400, "heap?seconds=1&debug=1": 400, "heap": 502}
+        assert {path: standins.get(url + path).status for path in expected} == expected
 
 
 def test_access_rules(tmp_path):

@@ -96,19 +96,20 @@ class Servers(contextlib.ExitStack):
     """Stops its servers at the end of a `with`."""
 
     def start(self, reply, socket_path=None, tls=None):
-        """`reply` is a body, (status, body[, headers]), None to hang up, or a function from the request to one.
+        """`reply` is a body, (status, body[, headers]), None to hang up, or a function of the request.
 
         The server has `url`, the `requests` so far, and `stop()`. Its `reply` may be replaced.
         """
         kind = socketserver.ThreadingUnixStreamServer if socket_path else socketserver.ThreadingTCPServer
-        server = kind(str(socket_path) if socket_path else ("127.0.0.1", 0), _Handler, bind_and_activate=False)
+        server = kind(str(socket_path) if socket_path else ("127.0.0.1", 0), _Handler, False)
         server.request_queue_size, server.daemon_threads = 1024, True
         server.server_bind()
         server.server_activate()
         if tls:
             server.socket = tls.wrap_socket(server.socket, server_side=True)
         server.reply, server.requests, server.closing = reply, [], threading.Event()
-        server.url = str(socket_path or f"{'https' if tls else 'http'}://127.0.0.1:{server.server_address[1]}")
+        scheme = "https" if tls else "http"
+        server.url = str(socket_path or f"{scheme}://127.0.0.1:{server.server_address[1]}")
 
         def stop():
             server.closing.set()

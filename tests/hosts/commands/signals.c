@@ -1,5 +1,5 @@
-/* Prints "ready", then the number of each SIGINT, SIGHUP and SIGUSR1 that comes. SIGTERM makes it exit with 7.
- * With an argument it ends at once. */
+/* Prints "ready", then the number of each SIGINT, SIGHUP and SIGUSR1 that comes. SIGTERM makes it exit
+ * with 7. With an argument it ends at once. */
 #include <signal.h>
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
-// Threads for `profshim stacks` to look at. Prints "ready", and at the end of its input how often a wait was cut
-// short and how many SIGRTMIN came. With an argument, the main thread ends first.
+// Threads for `profshim stacks` to look at. Prints "ready", and at the end of its input how often a wait was
+// cut short and how many SIGRTMIN came. With an argument, the main thread ends first.
 #include <atomic>
 #include <csignal>
 #include <cstdio>

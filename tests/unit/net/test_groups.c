@@ -39,8 +39,7 @@ static void files_are_read_as_people_save_them(void **state)
     (void)state;
     const char *texts[] = {
         "web=http://a.test,http://b.test/p?x=1\ndb=my out/db.sock",
-        "\xef\xbb\xbf# The fleet\r\n\r\n web = http://a.test , http://b.test/p?x=1, # two\r\ndb=my "
-        "out/db.sock\r\n",
+        "\xef\xbb\xbf# x\r\n\r\n web = http://a.test , http://b.test/p?x=1, # two\r\ndb=my out/db.sock\r\n",
         "web=http://a.test http://b.test/p?x=1\rdb=\"my out/db.sock\"\r",
         "web=\"http://a.test\"\ndb=my out/db.sock\n\"web\"\xc2\xa0=\thttp://b.test/p?x=1;\n",
     };

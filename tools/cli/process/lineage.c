@@ -1,6 +1,5 @@
 #include "tools/cli/process/lineage.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "tools/cli/common/terminal.h"
@@ -21,24 +20,17 @@ void lineage_begin(struct lineage *lineage, const char *directory)
     listing_free(&before);
 }
 
-static bool is_stranger(struct lineage *lineage, const char *run)
-{
-    return string_set_add(&lineage->strangers, run) < lineage->stranger_count;
-}
-
 /* A file that cannot be read is taken for ours, so that the summary reports it. */
 static bool descends_from(struct lineage *lineage, const struct listed_file *file, pid_t root)
 {
-    if (is_stranger(lineage, file->run))
+    if (string_set_add(&lineage->strangers, file->run) < lineage->stranger_count)
         return false;
     if (file->pid == root)
         return true;
     struct error error;
     progress_show("Reading %s", file->name);
     struct profile *profile = profile_read_file(file->path, &error);
-    const char *its_root = profile ? profile_comment(profile, "root_pid") : NULL;
-    const char *parent = profile ? profile_comment(profile, "parent_run") : NULL;
-    bool descends = its_root ? strtol(its_root, NULL, 10) == root : !parent || !is_stranger(lineage, parent);
+    bool descends = !profile || profile_comment_number(profile, "root_pid") == (uint64_t)root;
     profile_free(profile);
     return descends;
 }

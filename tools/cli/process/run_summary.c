@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 
 #include "tools/cli/common/terminal.h"
@@ -38,6 +39,8 @@ static void print_kind(struct lineage *lineage, const char *kind, const char *ti
     }
     progress_clear();
     fputc('\n', stderr);
+    if (strcmp(kind, "heap") == 0 && source.shows_leftovers)
+        title = "Live heap at exit";
     if (!summary_print(stderr, title, &source, NULL, ROWS))
         fprintf(stderr, "%s: none sampled\n", title);
     profile_free(source.profile);
@@ -63,10 +66,16 @@ static int64_t total_of(const struct profile *profile, const char *sample_type)
     return profile_column(profile, sample_type, &column, &error) ? profile_total(profile, column) : 0;
 }
 
-/* Compares each process's last live heap with its RSS then. A program that tidies up hides from that, so
- * `peak` compares the highest RSS with all that any one process ever allocated. */
-static void measure_coverage(const struct listing *listing, struct coverage *worst, struct coverage *peak)
+/* Each figure is of one process: sums would mistake a thousand small ones for a large one. */
+struct memory_survey {
+    struct coverage worst; /* a last live heap, against the RSS at that moment */
+    int64_t most_live;
+    int64_t most_allocated;
+};
+
+static struct memory_survey survey_memory(const struct listing *listing)
 {
+    struct memory_survey survey = {0};
     const char *done_run = "";
     for (size_t i = listing->file_count; i--;) {
         const struct listed_file *file = &listing->files[i];
@@ -79,30 +88,41 @@ static void measure_coverage(const struct listing *listing, struct coverage *wor
             continue;
         struct coverage own = {file->program, (int64_t)profile_comment_number(profile, "rss_bytes"),
                                total_of(profile, "inuse_space")};
-        int64_t ever = profile_sum(total_of(profile, "alloc_space"), own.seen);
-        peak->seen = ever > peak->seen ? ever : peak->seen;
-        if (is_poor(own) && own.resident - own.seen > worst->resident - worst->seen)
-            *worst = own;
+        survey.most_live = MAX(survey.most_live, own.seen);
+        survey.most_allocated = MAX(survey.most_allocated, MAX(total_of(profile, "alloc_space"), own.seen));
+        if (is_poor(own) && own.resident - own.seen > survey.worst.resident - survey.worst.seen)
+            survey.worst = own;
         profile_free(profile);
     }
+    return survey;
 }
 
-static void warn_of_unseen_memory(const struct listing *listing, const struct child *child)
+static struct figure in_bytes(int64_t size)
 {
-    struct coverage worst = {0};
-    struct coverage peak = {.resident = (int64_t)child->peak_rss_bytes};
-    measure_coverage(listing, &worst, &peak);
-    if (!worst.program && !is_poor(peak))
+    return units_format((double)size, "bytes");
+}
+
+/* A program that tidies up before it ends has a low last RSS too, so the peak is looked at as well. */
+static void warn_of_unseen_memory(const struct listing *listing, int64_t peak)
+{
+    struct memory_survey survey = survey_memory(listing);
+    if (!survey.worst.program && !is_poor((struct coverage){.resident = peak, .seen = survey.most_live}))
         return;
+    progress_clear();
     fputc('\n', stderr);
-    if (worst.program)
-        complain("the live heap of %s (%s) is far below its RSS (%s)", worst.program,
-                 units_format((double)worst.seen, "bytes").text,
-                 units_format((double)worst.resident, "bytes").text);
-    else
+    if (survey.worst.program) {
+        complain("the live heap of %s (%s) is far below its RSS (%s)", survey.worst.program,
+                 in_bytes(survey.worst.seen).text, in_bytes(survey.worst.resident).text);
+    } else if (is_poor((struct coverage){.resident = peak, .seen = survey.most_allocated})) {
         complain("all the heap that was seen (%s) is far below the peak RSS (%s)",
-                 units_format((double)peak.seen, "bytes").text,
-                 units_format((double)peak.resident, "bytes").text);
+                 in_bytes(survey.most_allocated).text, in_bytes(peak).text);
+    } else {
+        fprintf(stderr,
+                "The peak RSS was %s: that memory was freed before the end, or never came\n"
+                "from malloc. --profiles peak,mmap shows which.\n",
+                in_bytes(peak).text);
+        return;
+    }
     fputs("  The rest may be mapped files, freed memory that the allocator keeps, or an\n"
           "  allocator of the program's own, which --profiles heap,mmap shows.\n",
           stderr);
@@ -114,7 +134,7 @@ static void print_whereabouts(const struct lineage *lineage)
     fprintf(stderr, "\n%zu file%s in ", count, count == 1 ? "" : "s");
     terminal_print(stderr, lineage->directory);
     fputs(lineage->stranger_count ? ", beside those of earlier runs" : "", stderr);
-    fputs(". 'profshim top' and 'profshim view' read them.\n", stderr);
+    fputs(".\n'profshim top' and 'profshim view' read that directory.\n", stderr);
 }
 
 void run_summary_print(struct lineage *lineage, const struct child *child)
@@ -132,7 +152,7 @@ void run_summary_print(struct lineage *lineage, const struct child *child)
     print_kind(lineage, "heap", "Live heap");
     print_kind(lineage, "block", "Waits");
     if (has_kind(&lineage->listing, "heap"))
-        warn_of_unseen_memory(&lineage->listing, child);
+        warn_of_unseen_memory(&lineage->listing, (int64_t)child->peak_rss_bytes);
     progress_clear();
     print_whereabouts(lineage);
 }

@@ -61,6 +61,7 @@ static const char *field(const char *status, const char *heading)
 
 bool target_read_status(pid_t id, struct target_status *status, struct error *error)
 {
+    *status = (struct target_status){0};
     char *text = target_read_text(id, "status");
     if (!text)
         return explain(id, errno, error);
