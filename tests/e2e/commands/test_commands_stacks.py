@@ -107,6 +107,12 @@ def test_a_replaced_binary_whose_main_thread_has_ended(tmp_path):
     assert len(found) == 4 and "[truncated]" not in stack_with(found, "shop::report")
 
 
+def test_a_static_program():
+    with shim.start([shim.host("commands_static")], None) as process:
+        assert process.stdout.readline() == "ready\n"
+        assert stack_with(stacks(process.pid), "main")[-1] == "_start"
+
+
 def test_redis_goes_on_serving():
     with servers.redis(None) as redis:
         assert redis.command("ping") == "PONG"

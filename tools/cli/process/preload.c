@@ -1,8 +1,6 @@
 #include "tools/cli/process/preload.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
-#include <gelf.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +11,7 @@
 
 #include "tools/cli/common/file.h"
 #include "tools/cli/common/memory.h"
+#include "tools/cli/process/elf_file.h"
 
 #define SHIM_NAME "libprofshim.so"
 #define JEMALLOC_NAME "libjemalloc.so.2"
@@ -163,18 +162,13 @@ static bool has_interpreter(Elf *elf)
 /* Why the file's contents keep the shim out, or NULL. */
 static const char *judge_contents(const char *path)
 {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return NULL;
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
+    Elf *elf = elf_file_open(path);
     const char *reason = NULL;
-    if (elf_kind(elf) == ELF_K_ELF && !has_interpreter(elf))
+    if (elf && !has_interpreter(elf))
         reason = "is statically linked, so nothing can be preloaded into it";
     else if (gelf_getclass(elf) == ELFCLASS32)
         reason = "is a 32-bit program, which the shim cannot be loaded into";
     elf_end(elf);
-    close(file);
     return reason;
 }
 

@@ -1,15 +1,12 @@
 #include "tools/cli/process/remote_locator.h"
 
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "tools/cli/common/file.h"
+#include "tools/cli/process/elf_file.h"
 
 enum { MAX_BUILD_ID_BYTES = 64 };
 
@@ -25,40 +22,21 @@ void remote_locator_free(struct remote_locator *locator)
     free(locator->mappings);
 }
 
-/* A path to the very file that is mapped, to free(). A replaced one is still there under /proc: the program
- * for anybody who may look, a library for root. */
-static char *mapped_file(pid_t id, const struct target_mapping *mapping)
-{
-    if (!strstr(mapping->name, " (deleted)"))
-        return target_reach_path(id, mapping->name);
-    char *path = memory_format("/proc/%d/exe", (int)id);
-    char program[PATH_MAX] = "";
-    if (readlink(path, program, sizeof program - 1) > 0 && strcmp(program, mapping->name) == 0)
-        return path;
-    free(path);
-    return memory_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, (int)id, mapping->start, mapping->limit);
-}
-
 static void read_build_id(const char *path, char text[2 * MAX_BUILD_ID_BYTES + 1])
 {
-    int file = *path == '/' ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-    if (file < 0)
-        return;
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
+    Elf *elf = elf_file_open(path);
     const void *id;
-    ssize_t size = elf_kind(elf) == ELF_K_ELF ? dwelf_elf_gnu_build_id(elf, &id) : 0;
+    ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &id) : 0;
     for (ssize_t i = 0; i < size && i < MAX_BUILD_ID_BYTES; i++)
         snprintf(text + 2 * i, 3, "%02x", ((const uint8_t *)id)[i]);
     elf_end(elf);
-    close(file);
 }
 
 static uint32_t add_mapping(struct remote_locator *locator, const struct target_mapping *mapping)
 {
     uint32_t *known = &locator->mappings[mapping - locator->maps->items];
     if (!*known) {
-        char *path = mapped_file(locator->id, mapping);
+        char *path = target_mapped_file(locator->id, mapping);
         char build_id[2 * MAX_BUILD_ID_BYTES + 1] = "";
         read_build_id(path, build_id);
         struct pprof_mapping entry = {mapping->start, mapping->limit, mapping->offset,

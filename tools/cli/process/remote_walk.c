@@ -8,10 +8,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "tools/cli/process/frame_scan.h"
 #include "tools/cli/process/remote_arch.h"
 
 enum {
     BLOCK_SIZE = 4096, /* divides every page size */
+    MADE_INDEX_ADDRESS = 8,
     /* Pointer encodings in .eh_frame_hdr. */
     ENCODING_UDATA4 = 0x03,
     ENCODING_PCREL_SDATA4 = 0x1b,
@@ -23,11 +25,13 @@ int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t space, unw_word_t pc, un
                                        unw_proc_info_t *info, int need_unwind_info, void *argument);
 
 struct remote_walker {
+    pid_t id;
     const struct target_maps *maps;
     unw_addr_space_t space;
     int memory;
     uint64_t block_address; /* of what `block` holds; 0 for nothing */
     uint8_t block[BLOCK_SIZE];
+    int32_t made_index[2];
     const struct remote_start *start;
     bool lacked_register;
 };
@@ -46,6 +50,10 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
 {
     (void)space, (void)argument;
     uint64_t offset = address % BLOCK_SIZE;
+    if (!write && address == MADE_INDEX_ADDRESS) {
+        memcpy(value, current->made_index, sizeof *value);
+        return 0;
+    }
     if (write || address < BLOCK_SIZE)
         return -UNW_EINVAL;
     if (offset > BLOCK_SIZE - sizeof *value)
@@ -108,13 +116,10 @@ static uint64_t find_frame_index(const struct target_mapping *module)
     return 0;
 }
 
-/* libunwind-ptrace opens modules by path, which fails for a replaced binary and misleads for a container's.
- * The tables in memory are always the right ones. */
-static int find_procedure(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info, int need_unwind_info,
-                          void *argument)
+/* False when the module has no .eh_frame_hdr of the usual form. */
+static bool use_index(const struct target_mapping *module, unw_dyn_remote_table_info_t *table)
 {
-    const struct target_mapping *module = find_module(pc);
-    uint64_t address = module ? find_frame_index(module) : 0;
+    uint64_t address = find_frame_index(module);
     struct {
         uint8_t version, frame_encoding, count_encoding, table_encoding;
         int32_t frame;
@@ -123,14 +128,50 @@ static int find_procedure(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t
     if (!address || !read_memory(address, &index, sizeof index) ||
         index.frame_encoding != ENCODING_PCREL_SDATA4 || index.count_encoding != ENCODING_UDATA4 ||
         index.table_encoding != ENCODING_DATAREL_SDATA4)
-        return module ? _UPT_find_proc_info(space, pc, info, need_unwind_info, argument) : -UNW_ENOINFO;
+        return false;
     /* An entry is two 32-bit offsets, so the count is also the length in words. */
+    *table = (unw_dyn_remote_table_info_t){
+        .segbase = address, .table_data = address + sizeof index, .table_len = index.count};
+    return true;
+}
+
+/* A static program has .eh_frame but no index, which libunwind cannot do without. It is shown one of a single
+ * entry, at an address that no process uses. */
+static bool make_index(const struct target_mapping *module, uint64_t pc, unw_dyn_remote_table_info_t *table)
+{
+    char *path = target_mapped_file(current->id, module);
+    struct frame_entry entry;
+    bool found = frame_scan(path, module->start, pc, &entry);
+    free(path);
+    if (!found)
+        return false;
+    current->made_index[0] = (int32_t)(entry.code - entry.address);
+    current->made_index[1] = 0;
+    *table = (unw_dyn_remote_table_info_t){
+        .segbase = entry.address, .table_data = MADE_INDEX_ADDRESS, .table_len = 1};
+    return true;
+}
+
+/* libunwind-ptrace opens modules by path, which fails for a replaced binary and misleads for a container's.
+ * The tables in memory are always the right ones, so it is left with .debug_frame alone. */
+static int find_procedure(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info, int need_unwind_info,
+                          void *argument)
+{
+    const struct target_mapping *module = find_module(pc);
+    if (!module)
+        return -UNW_ENOINFO;
     unw_dyn_info_t table = {
-        .start_ip = module->start,
-        .end_ip = pc + 1,
-        .format = UNW_INFO_FORMAT_REMOTE_TABLE,
-        .u.rti = {.segbase = address, .table_data = address + sizeof index, .table_len = index.count}};
-    return UNW_OBJ(dwarf_search_unwind_table)(space, pc, &table, info, need_unwind_info, argument);
+        .start_ip = module->start, .end_ip = pc + 1, .format = UNW_INFO_FORMAT_REMOTE_TABLE};
+    if (use_index(module, &table.u.rti) || make_index(module, pc, &table.u.rti))
+        return UNW_OBJ(dwarf_search_unwind_table)(space, pc, &table, info, need_unwind_info, argument);
+    return _UPT_find_proc_info(space, pc, info, need_unwind_info, argument);
+}
+
+/* libunwind-ptrace finds such a list on Itanium alone, but reads all the maps to look, again and again. */
+static int find_no_dynamic_list(unw_addr_space_t space, unw_word_t *address, void *argument)
+{
+    (void)space, (void)address, (void)argument;
+    return -UNW_ENOINFO;
 }
 
 struct remote_walker *remote_walker_new(pid_t id, const struct target_maps *maps, struct error *error)
@@ -149,7 +190,9 @@ struct remote_walker *remote_walker_new(pid_t id, const struct target_maps *maps
     accessors.access_mem = access_memory;
     accessors.access_reg = access_register;
     accessors.find_proc_info = find_procedure;
+    accessors.get_dyn_info_list_addr = find_no_dynamic_list;
     current = memory_zeroed(1, sizeof *current);
+    current->id = id;
     current->maps = maps;
     current->memory = memory;
     current->space = unw_create_addr_space(&accessors, 0);
@@ -165,7 +208,7 @@ void remote_walker_free(struct remote_walker *walker)
     current = NULL;
 }
 
-static void walk_cursor(unw_cursor_t *cursor, struct remote_stack *stack)
+static void walk_cursor(unw_cursor_t *cursor, void *ptrace_state, struct remote_stack *stack)
 {
     while (stack->depth < REMOTE_MAX_FRAMES) {
         unw_word_t pc;
@@ -179,11 +222,12 @@ static void walk_cursor(unw_cursor_t *cursor, struct remote_stack *stack)
         }
         bool is_exact = stack->depth == 0 || unw_is_signal_frame(cursor) > 0;
         stack->addresses[stack->depth++] = pc - !is_exact;
-        unw_proc_info_t procedure;
-        bool has_unwind_data = find_module(pc) && unw_get_proc_info(cursor, &procedure) == 0;
         int step = unw_step(cursor);
         if (step <= 0 || current->lacked_register) {
-            stack->is_whole = step == 0 && has_unwind_data && !current->lacked_register;
+            unw_proc_info_t procedure;
+            stack->is_whole =
+                step == 0 && !current->lacked_register &&
+                find_procedure(current->space, pc - !is_exact, &procedure, 0, ptrace_state) == 0;
             return;
         }
     }
@@ -200,7 +244,7 @@ void remote_walk(struct remote_walker *walker, pid_t thread, const struct remote
     void *ptrace_state = _UPT_create(thread);
     unw_cursor_t cursor;
     if (ptrace_state && unw_init_remote(&cursor, walker->space, ptrace_state) == 0)
-        walk_cursor(&cursor, stack);
+        walk_cursor(&cursor, ptrace_state, stack);
     if (ptrace_state)
         _UPT_destroy(ptrace_state);
     stack->lacked_register = walker->lacked_register;

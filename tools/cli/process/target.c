@@ -3,11 +3,13 @@
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 struct proc_path {
     char text[64];
@@ -140,6 +142,18 @@ char *target_reach_path(pid_t id, const char *path)
         return through_root;
     free(through_root);
     return memory_format("%s", path);
+}
+
+char *target_mapped_file(pid_t id, const struct target_mapping *mapping)
+{
+    if (!strstr(mapping->name, " (deleted)"))
+        return target_reach_path(id, mapping->name);
+    char *path = memory_format("/proc/%d/exe", (int)id);
+    char program[PATH_MAX] = "";
+    if (readlink(path, program, sizeof program - 1) > 0 && strcmp(program, mapping->name) == 0)
+        return path;
+    free(path);
+    return memory_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, (int)id, mapping->start, mapping->limit);
 }
 
 pid_t *target_list_threads(pid_t pid, size_t *count, struct error *error)

@@ -44,6 +44,9 @@ char *target_read_text(pid_t id, const char *name);
 bool target_has_other_namespace(pid_t id, const char *type);
 /* A path by which we reach the file that it calls `path`, to free(). */
 char *target_reach_path(pid_t id, const char *path);
+/* A path to the very file that is mapped, to free(). A replaced one is still there under /proc: the program
+ * for anybody who may look, a library for root. */
+char *target_mapped_file(pid_t id, const struct target_mapping *mapping);
 
 /* The threads that have not ended, in the order of their creation, to free(). The main one may be absent. */
 pid_t *target_list_threads(pid_t pid, size_t *count, struct error *error);

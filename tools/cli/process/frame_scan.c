@@ -1,0 +1,55 @@
+#include "tools/cli/process/frame_scan.h"
+
+#include <stddef.h>
+#include <string.h>
+
+#include "tools/cli/process/elf_file.h"
+
+/* The start of an entry, as compilers encode it. libunwind reads it properly, and refuses a wrong match. */
+struct entry_start {
+    uint32_t length;
+    uint32_t parent; /* 0 in the entries that describe no code */
+    int32_t code;    /* from this field */
+    uint32_t code_size;
+};
+
+static bool scan_entries(const Elf_Data *data, uint64_t address, uint64_t pc, struct frame_entry *entry)
+{
+    struct entry_start start;
+    for (uint64_t at = 0; at + sizeof start <= data->d_size; at += sizeof start.length + start.length) {
+        memcpy(&start, (const char *)data->d_buf + at, sizeof start);
+        *entry = (struct frame_entry){address + at,
+                                      address + at + offsetof(struct entry_start, code) + start.code};
+        if (start.length && start.parent && pc - entry->code < start.code_size)
+            return true;
+    }
+    return false;
+}
+
+static bool scan_file(Elf *elf, uint64_t base, uint64_t pc, struct frame_entry *entry)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+        if (segment.p_type == PT_LOAD && segment.p_offset == 0)
+            base -= segment.p_vaddr;
+    }
+    size_t names;
+    if (elf_getshdrstrndx(elf, &names) != 0)
+        return false;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        const Elf_Data *data = name && strcmp(name, ".eh_frame") == 0 ? elf_rawdata(section, NULL) : NULL;
+        if (data && data->d_buf)
+            return scan_entries(data, base + header.sh_addr, pc, entry);
+    }
+    return false;
+}
+
+bool frame_scan(const char *path, uint64_t base, uint64_t pc, struct frame_entry *entry)
+{
+    Elf *elf = elf_file_open(path);
+    bool found = elf && scan_file(elf, base, pc, entry);
+    elf_end(elf);
+    return found;
+}
