@@ -8,8 +8,8 @@ import signal
 import pytest
 
 from support import shim
+from support.command import profshim
 from support.puppet import PUPPET
-from support.standins import profshim
 
 SIGNALS = shim.host("commands_signals")
 

@@ -8,9 +8,10 @@ import subprocess
 import pytest
 
 from support import servers, shim
+from support.command import profshim
 from support.pprof import Profile
 from support.puppet import PUPPET, puppet
-from support.standins import get, profshim
+from support.standins import get
 
 
 def snapshot(pid):

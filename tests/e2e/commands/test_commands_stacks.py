@@ -10,7 +10,7 @@ import time
 import pytest
 
 from support import servers, shim
-from support.standins import profshim
+from support.command import profshim
 
 OMITTED, KEPT = shim.host("commands_threads_omit"), shim.host("commands_threads_no-omit")
 YAMA = pathlib.Path("/proc/sys/kernel/yama/ptrace_scope")

@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from support import shim
-from support.standins import profshim
+from support.command import profshim
 
 
 def zipped(**entries):

@@ -4,8 +4,9 @@ import threading
 import pytest
 
 from support import shim, standins
+from support.command import profshim
 from support.pprof import Profile
-from support.standins import dead_url, hang, profshim
+from support.standins import dead_url, hang
 
 TEXT = {"Content-Type": "text/plain; charset=utf-8", "X-Go-Pprof": "1"}
 

@@ -7,11 +7,11 @@ import zipfile
 import pytest
 
 from support import shim, standins
+from support.command import profshim
 from support.pprof import Profile, go_pprof
 from support.puppet import puppet
 from support.pyroscope import Pyroscope
 from support.servers import nginx, open_directory
-from support.standins import profshim
 
 
 @pytest.fixture

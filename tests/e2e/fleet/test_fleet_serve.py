@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support import shim, standins
+from support.command import profshim
 from support.pprof import Profile, go_pprof
-from support.standins import profshim
 
 
 def heap(allocated, live, *more, **options):

@@ -1,6 +1,5 @@
 """Stand-ins for the members of a fleet: small profiles, and HTTP servers on loopback or a Unix socket."""
 import contextlib
-import gzip
 import http.client
 import http.server
 import socketserver
@@ -9,54 +8,16 @@ import time
 import urllib.parse
 
 from support import shim
-
-SHAPES = {
-    "cpu": (["samples/count", "cpu/nanoseconds"], "cpu/nanoseconds"),
-    "heap": (["alloc_objects/count", "alloc_space/bytes", "inuse_objects/count", "inuse_space/bytes"],
-             "space/bytes"),
-    "block": (["contentions/count", "delay/nanoseconds"], "contentions/count"),
-}
-
-
-def _varint(value):
-    value &= (1 << 64) - 1
-    groups = [value >> shift & 127 for shift in range(0, max(value.bit_length(), 1), 7)]
-    return bytes([group | 128 for group in groups[:-1]] + groups[-1:])
-
-
-def _message(*pairs):
-    return b"".join(_varint(number << 3) + _varint(value) if isinstance(value, int)
-                    else _varint(number << 3 | 2) + _varint(len(value)) + value for number, value in pairs)
+from support.command import BLOCK, CPU, HEAP, SECOND, Maker
 
 
 def profile(kind, samples, seconds=0, age=0, base=0x400000, **comments):
     """A gzipped profile. A sample is ("leaf;caller", values) and perhaps a dict of labels."""
-    strings = {"": 0}
-    functions = {}
-
-    def text(string):
-        return strings.setdefault(string, len(strings))
-
-    def value_type(name):
-        return _message(*zip((1, 2), map(text, name.split("/"))))
-
-    types, period_type = SHAPES[kind]
-    entries = [(1, value_type(name)) for name in types]
+    maker = Maker({"cpu": CPU, "heap": HEAP, "block": BLOCK}[kind], time.time_ns() - age * SECOND,
+                  seconds * SECOND, comments=comments, start=base)
     for stack, values, *labels in samples:
-        entries.append((2, _message(
-            *[(1, functions.setdefault(name, len(functions) + 1)) for name in stack.split(";")],
-            *[(2, value) for value in values],
-            *[(3, _message((1, text(key)), (3, value) if isinstance(value, int) else (2, text(value))))
-              for key, value in dict(*labels).items()])))
-    entries.append((3, _message((1, 1), (2, base), (3, base + 0x100000), (5, text("/bin/app")), (7, 1))))
-    for name, number in functions.items():
-        address = base + int.from_bytes(name.encode(errors="surrogateescape"), "big") % 0xfffd
-        entries.append((4, _message((1, number), (2, 1), (3, address), (4, _message((1, number))))))
-        entries.append((5, _message((1, number), (2, text(name)))))
-    entries += [(9, time.time_ns() - age * 10**9), (10, seconds * 10**9), (11, value_type(period_type))]
-    entries += [(13, text(f"{key}={value}")) for key, value in comments.items()]
-    entries += [(6, string.encode(errors="surrogateescape")) for string in strings]
-    return gzip.compress(_message(*entries), 1)
+        maker.add(reversed(stack.split(";")), *values, **dict(*labels))
+    return maker.zipped()
 
 
 def write_file(directory, kind, sequence, data, pid=4711):
@@ -124,11 +85,6 @@ class Servers(contextlib.ExitStack):
 
 def dead_url():
     return f"http://127.0.0.1:{shim.free_port()}"
-
-
-def profshim(*arguments, **options):
-    """Runs the command to its end; see shim.run."""
-    return shim.run([shim.COMMAND, *arguments], None, **options)
 
 
 @contextlib.contextmanager

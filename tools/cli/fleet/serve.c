@@ -224,8 +224,8 @@ const struct command serve_command = {
     .name = "serve",
     .operands = "DIR --http ADDR",
     .summary = "Serve one /debug/pprof for every live process in a directory",
-    .description = "Start the processes with PROFSHIM_HTTP=unix. Counters do not fall when one exits.\n"
-                   "An address off loopback needs PROFSHIM_HTTP_TOKEN.\n",
+    .description = "Start the processes with PROFSHIM_HTTP=unix. Counters do not fall when one\n"
+                   "exits. An address off loopback needs PROFSHIM_HTTP_TOKEN.\n",
     .example = "profshim serve profshim-out --http 6060\n",
     .min_operands = 1,
     .max_operands = 1,

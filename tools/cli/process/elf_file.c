@@ -1,7 +1,9 @@
 #include "tools/cli/process/elf_file.h"
 
+#include <elfutils/libdwelf.h>
 #include <fcntl.h>
-#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 Elf *elf_file_open(const char *path)
@@ -17,4 +19,25 @@ Elf *elf_file_open(const char *path)
         return elf;
     elf_end(elf);
     return NULL;
+}
+
+Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header)
+{
+    size_t names;
+    Elf_Scn *section = elf_getshdrstrndx(elf, &names) == 0 ? elf_nextscn(elf, NULL) : NULL;
+    for (; section; section = elf_nextscn(elf, section)) {
+        const char *its_name = gelf_getshdr(section, header) ? elf_strptr(elf, names, header->sh_name) : NULL;
+        if (its_name && strcmp(its_name, name) == 0)
+            break;
+    }
+    return section;
+}
+
+void elf_file_build_id(Elf *elf, char hex[2 * ELF_FILE_MAX_BUILD_ID + 1])
+{
+    const void *id;
+    ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &id) : 0;
+    *hex = '\0';
+    for (ssize_t i = 0; i < size && i < ELF_FILE_MAX_BUILD_ID; i++)
+        snprintf(hex + 2 * i, 3, "%02x", ((const uint8_t *)id)[i]);
 }

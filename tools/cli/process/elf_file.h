@@ -1,7 +1,16 @@
-/* Opens an ELF file for reading. */
+/* The little that the command reads from ELF files without libdw. */
 #pragma once
 
 #include <gelf.h>
+#include <stdbool.h>
+
+enum { ELF_FILE_MAX_BUILD_ID = 64 };
 
 /* `path` is absolute. NULL when it cannot be read, or is no ELF file. Close it with elf_end. */
 Elf *elf_file_open(const char *path);
+
+/* The section of that name and its header, or NULL. */
+Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header);
+
+/* Empty when it has none, or `elf` is NULL. */
+void elf_file_build_id(Elf *elf, char hex[2 * ELF_FILE_MAX_BUILD_ID + 1]);

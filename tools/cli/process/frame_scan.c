@@ -33,17 +33,10 @@ static bool scan_file(Elf *elf, uint64_t base, uint64_t pc, struct frame_entry *
         if (segment.p_type == PT_LOAD && segment.p_offset == 0)
             base -= segment.p_vaddr;
     }
-    size_t names;
-    if (elf_getshdrstrndx(elf, &names) != 0)
-        return false;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-        const Elf_Data *data = name && strcmp(name, ".eh_frame") == 0 ? elf_rawdata(section, NULL) : NULL;
-        if (data && data->d_buf)
-            return scan_entries(data, base + header.sh_addr, pc, entry);
-    }
-    return false;
+    GElf_Shdr header;
+    Elf_Scn *section = elf_file_section(elf, ".eh_frame", &header);
+    const Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
+    return data && data->d_buf && scan_entries(data, base + header.sh_addr, pc, entry);
 }
 
 bool frame_scan(const char *path, uint64_t base, uint64_t pc, struct frame_entry *entry)

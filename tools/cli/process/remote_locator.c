@@ -1,14 +1,10 @@
 #include "tools/cli/process/remote_locator.h"
 
-#include <elfutils/libdwelf.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "tools/cli/common/file.h"
 #include "tools/cli/process/elf_file.h"
-
-enum { MAX_BUILD_ID_BYTES = 64 };
 
 struct remote_locator remote_locator_new(pid_t id, const struct target_maps *maps)
 {
@@ -22,23 +18,15 @@ void remote_locator_free(struct remote_locator *locator)
     free(locator->mappings);
 }
 
-static void read_build_id(const char *path, char text[2 * MAX_BUILD_ID_BYTES + 1])
-{
-    Elf *elf = elf_file_open(path);
-    const void *id;
-    ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &id) : 0;
-    for (ssize_t i = 0; i < size && i < MAX_BUILD_ID_BYTES; i++)
-        snprintf(text + 2 * i, 3, "%02x", ((const uint8_t *)id)[i]);
-    elf_end(elf);
-}
-
 static uint32_t add_mapping(struct remote_locator *locator, const struct target_mapping *mapping)
 {
     uint32_t *known = &locator->mappings[mapping - locator->maps->items];
     if (!*known) {
         char *path = target_mapped_file(locator->id, mapping);
-        char build_id[2 * MAX_BUILD_ID_BYTES + 1] = "";
-        read_build_id(path, build_id);
+        char build_id[2 * ELF_FILE_MAX_BUILD_ID + 1];
+        Elf *elf = elf_file_open(path);
+        elf_file_build_id(elf, build_id);
+        elf_end(elf);
         struct pprof_mapping entry = {mapping->start, mapping->limit, mapping->offset,
                                       path,           build_id,       .has_functions = true};
         *known = 1 + profile_add_mapping(locator->profile, &entry);
