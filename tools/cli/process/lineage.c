@@ -20,7 +20,7 @@ void lineage_begin(struct lineage *lineage, const char *directory)
     listing_free(&before);
 }
 
-/* A file that cannot be read is taken for ours, so that the summary reports it. */
+/* A file that does not say is taken for ours, so that the summary reports a bad one. */
 static bool descends_from(struct lineage *lineage, const struct listed_file *file, pid_t root)
 {
     if (string_set_add(&lineage->strangers, file->run) < lineage->stranger_count)
@@ -30,9 +30,9 @@ static bool descends_from(struct lineage *lineage, const struct listed_file *fil
     struct error error;
     progress_show("Reading %s", file->name);
     struct profile *profile = profile_read_file(file->path, &error);
-    bool descends = !profile || profile_comment_number(profile, "root_pid") == (uint64_t)root;
+    uint64_t its_root = profile ? profile_comment_number(profile, "root_pid") : 0;
     profile_free(profile);
-    return descends;
+    return !its_root || its_root == (uint64_t)root;
 }
 
 void lineage_settle(struct lineage *lineage, pid_t root)
