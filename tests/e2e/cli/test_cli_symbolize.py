@@ -41,7 +41,7 @@ def stripped(tmp_path):
 
 def test_from_the_binary(tmp_path):
     raw, out = record(PROGRAM, tmp_path), tmp_path / "lines.pb.gz"
-    assert f"from {PROGRAM}" in profshim("symbolize", raw, "-o", out).stderr
+    assert f"from {PROGRAM.resolve()}" in profshim("symbolize", raw, "-o", out).stderr
     assert places(out) == EXPECTED
     assert [s.values for s in Profile(out).samples] == [s.values for s in Profile(raw).samples]
     assert re.search(rf"inlines.cc:{LINES['grow']} \(inline\)", go_pprof("-top", "-lines", out))
