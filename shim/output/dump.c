@@ -12,6 +12,7 @@
 #include "output/files.h"
 #include "output/render.h"
 #include "output/snapshot_reply.h"
+#include "profilers/count.h"
 #include "profilers/cpu.h"
 #include "profilers/profilers.h"
 
@@ -29,6 +30,7 @@ static struct {
     _Atomic bool is_closed;
     int reported_error; /* so that a timer does not repeat the line */
     struct files_history histories[KIND_COUNT];
+    struct files_history count_histories[COUNT_MAX_PROFILES];
 } dump_state;
 
 static const char *dump_trigger_name(enum dump_trigger trigger)
@@ -119,6 +121,11 @@ static void dump_kinds(struct dump *dump)
             profilers_report(kind, &dump->scratch.pool, &report) &&
             dump_report(dump, &report, &dump_state.histories[kind]))
             profilers_note_written(kind);
+    }
+    for (size_t number = 0; request->kinds == DUMP_ALL_KINDS && number < count_profiles(); number++) {
+        struct report report;
+        count_report(number, &dump->scratch.pool, &report);
+        dump_report(dump, &report, &dump_state.count_histories[number]);
     }
     if (dump->error)
         dump_report_error(dump);

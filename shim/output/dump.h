@@ -9,6 +9,9 @@
 
 enum dump_trigger { DUMP_SIGNAL, DUMP_TIMER, DUMP_GROWTH, DUMP_API, DUMP_EXIT, DUMP_TRIGGER_COUNT };
 
+/* The count profiles too. */
+#define DUMP_ALL_KINDS (~(kind_set)0)
+
 struct dump_request {
     enum dump_trigger trigger;
     kind_set kinds; /* of which the enabled ones are written */

@@ -5,8 +5,8 @@
 #include "base/run.h"
 #include "output/background.h"
 #include "output/dump.h"
+#include "profilers/trace.h"
 
-#define TRIGGERS_ALL_KINDS (~(kind_set)0)
 /* Marks a slot as taken, since a nonce may be 0. */
 #define TRIGGERS_ASKER (UINT64_C(1) << 32)
 
@@ -25,12 +25,12 @@ static void triggers_serve(void)
     if (atomic_exchange(&triggers_growth_is_pending, false))
         triggers_write(DUMP_GROWTH, KIND_BIT(KIND_HEAP));
     if (atomic_exchange(&triggers_signal_is_pending, false))
-        triggers_write(DUMP_SIGNAL, TRIGGERS_ALL_KINDS);
+        triggers_write(DUMP_SIGNAL, DUMP_ALL_KINDS);
     for (size_t i = 0; i < COUNT_OF(triggers_askers); i++) {
         uint64_t asker = atomic_exchange(&triggers_askers[i], 0);
         if (asker)
             dump_write(&(struct dump_request){.trigger = DUMP_SIGNAL,
-                                              .kinds = TRIGGERS_ALL_KINDS,
+                                              .kinds = DUMP_ALL_KINDS,
                                               .has_asker = true,
                                               .nonce = (uint32_t)asker});
     }
@@ -38,7 +38,7 @@ static void triggers_serve(void)
 
 static void triggers_fire_interval(void)
 {
-    triggers_write(DUMP_TIMER, TRIGGERS_ALL_KINDS);
+    triggers_write(DUMP_TIMER, DUMP_ALL_KINDS);
 }
 
 static void triggers_fire_heap_interval(void)
@@ -53,6 +53,8 @@ void triggers_start(void)
         background_add_timer(run.settings.interval_ns, triggers_fire_interval);
     if (run.settings.heap_interval_ns)
         background_add_timer(run.settings.heap_interval_ns, triggers_fire_heap_interval);
+    if (trace_is_possible())
+        background_add_task(trace_poll_counters);
 }
 
 void triggers_after_fork(void)
@@ -102,5 +104,5 @@ void triggers_finish(bool is_before_exec)
     triggers_serve();
     if (run.dir)
         dump_write(&(struct dump_request){
-            .trigger = DUMP_EXIT, .kinds = TRIGGERS_ALL_KINDS, .is_before_exec = is_before_exec});
+            .trigger = DUMP_EXIT, .kinds = DUMP_ALL_KINDS, .is_before_exec = is_before_exec});
 }

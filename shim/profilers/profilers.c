@@ -2,10 +2,12 @@
 
 #include "base/run.h"
 #include "profilers/block.h"
+#include "profilers/count.h"
 #include "profilers/cpu.h"
 #include "profilers/heap.h"
 #include "profilers/sample.h"
 #include "profilers/ticks.h"
+#include "profilers/trace.h"
 
 static const struct {
     void (*report)(struct report *report);
@@ -16,6 +18,7 @@ static const struct {
     [KIND_HEAP] = {heap_report, NULL, heap_after_fork},
     [KIND_BLOCK] = {block_report, NULL, block_after_fork},
     [KIND_PEAK] = {heap_report_peak, NULL, NULL},
+    [KIND_TRACE] = {NULL, trace_note_written, trace_after_fork},
 };
 
 void profilers_start(void (*on_heap_growth)(void))
@@ -27,6 +30,7 @@ void profilers_start(void (*on_heap_growth)(void))
 void profilers_start_ticking(void)
 {
     cpu_start();
+    trace_start();
 }
 
 void profilers_stop(void)
@@ -34,6 +38,7 @@ void profilers_stop(void)
     sample_is_paused = true;
     heap_stop();
     wait_stop();
+    trace_stop();
     ticks_stop();
 }
 
@@ -43,6 +48,7 @@ void profilers_after_fork(void)
         if (profilers[kind].after_fork)
             profilers[kind].after_fork();
     }
+    count_after_fork();
 }
 
 bool profilers_report(enum kind kind, struct pool *pool, struct report *report)

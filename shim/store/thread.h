@@ -30,12 +30,20 @@ struct thread_cpu {
     int64_t rest_ns;
 };
 
+/* The regions that the thread has open, with a bit for each level: see profilers/trace_regions.h. */
+struct thread_region_levels {
+    size_t depth;
+    uint64_t kept;
+    uint64_t refused;
+};
+
 struct thread {
     /* Kept when the record is reused. */
     struct thread *next;
     _Atomic uint64_t state;
-    frame_t *hook_frames; /* room for a stack taken in a hook */
-    frame_t *tick_frames; /* and for one taken in a tick, which may interrupt the first */
+    frame_t *hook_frames;         /* room for a stack taken in a hook */
+    frame_t *tick_frames;         /* and for one taken in a tick, which may interrupt the first */
+    struct trace_region *regions; /* mapped when first needed */
 
     /* From here on, zeroed when the record is claimed. */
     pid_t tid;
@@ -46,6 +54,8 @@ struct thread {
     struct thread_mask mask;
     _Atomic pthread_t prof_owed_to; /* see process/owed_signal.h */
     struct thread_cpu cpu;
+    const struct label_set *_Atomic labels; /* see profilers/labels.h */
+    volatile struct thread_region_levels region_levels;
     stack_t host_signal_stack; /* the host's, when it is too small to be the real one */
 };
 
