@@ -12,6 +12,7 @@
 #include "output/files.h"
 #include "output/render.h"
 #include "output/snapshot_reply.h"
+#include "output/trace_render.h"
 #include "profilers/count.h"
 #include "profilers/cpu.h"
 #include "profilers/profilers.h"
@@ -98,16 +99,41 @@ static bool dump_store(struct dump *dump, const char *kind, const char *extensio
     return true;
 }
 
+static bool dump_prepare_render(struct dump *dump)
+{
+    return dump->render.symbolizer ||
+           render_init(&dump->render, &dump->scratch.pool, dump_trigger_name(dump->request->trigger));
+}
+
 static bool dump_report(struct dump *dump, const struct report *report, struct files_history *history)
 {
     if (dump_skips(dump, report->has_own_data, history))
         return false;
     struct bytes content = {.pool = &dump->scratch.pool};
-    bool is_ready = dump->render.symbolizer || render_init(&dump->render, &dump->scratch.pool,
-                                                           dump_trigger_name(dump->request->trigger));
-    if (!is_ready || !render_pprof(&dump->render, report, &content))
+    if (!dump_prepare_render(dump) || !render_pprof(&dump->render, report, &content))
         return dump_fail(dump, ENOMEM);
     return dump_store(dump, report->kind, "pb.gz", &content, history);
+}
+
+static bool dump_trace(struct dump *dump, struct files_history *history)
+{
+    struct trace_window *window = trace_file_window();
+    if (dump_skips(dump, trace_window_has_events(window), history))
+        return false;
+    struct bytes content = {.pool = &dump->scratch.pool};
+    if (!dump_prepare_render(dump) || !trace_render(&dump->render, window, &content))
+        return dump_fail(dump, ENOMEM);
+    return dump_store(dump, kind_name(KIND_TRACE), "pftrace", &content, history);
+}
+
+/* Returns whether it wrote a file. */
+static bool dump_kind(struct dump *dump, enum kind kind)
+{
+    struct files_history *history = &dump_state.histories[kind];
+    if (kind == KIND_TRACE)
+        return dump_trace(dump, history);
+    struct report report;
+    return profilers_report(kind, &dump->scratch.pool, &report) && dump_report(dump, &report, history);
 }
 
 static void dump_kinds(struct dump *dump)
@@ -116,10 +142,7 @@ static void dump_kinds(struct dump *dump)
     if (request->trigger == DUMP_EXIT && !(request->is_before_exec && cpu_is_just_started()))
         cpu_settle_process();
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
-        struct report report;
-        if ((request->kinds & run.settings.kinds & KIND_BIT(kind)) &&
-            profilers_report(kind, &dump->scratch.pool, &report) &&
-            dump_report(dump, &report, &dump_state.histories[kind]))
+        if ((request->kinds & run.settings.kinds & KIND_BIT(kind)) && dump_kind(dump, kind))
             profilers_note_written(kind);
     }
     for (size_t number = 0; request->kinds == DUMP_ALL_KINDS && number < count_profiles(); number++) {

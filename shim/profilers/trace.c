@@ -159,6 +159,14 @@ void trace_close_window(struct trace_window *window)
         trace_free_pages();
 }
 
+bool trace_window_has_events(const struct trace_window *window)
+{
+    bool has_events = trace_ring.records != window->start.events;
+    for (struct thread *thread = NULL; !has_events && (thread = thread_next_live(thread));)
+        has_events = thread->region_levels.kept != 0;
+    return has_events;
+}
+
 size_t trace_window_bytes(const struct trace_window *window)
 {
     uint64_t slots = trace_ring.head - window->start.position;

@@ -60,6 +60,8 @@ struct trace_window {
  * one, wake the background thread, so that it starts to poll the counters. */
 void trace_open_window(struct trace_window *window);
 void trace_close_window(struct trace_window *window);
+/* Whether anything has been recorded in it. */
+bool trace_window_has_events(const struct trace_window *window);
 /* Roughly the size of its file, were it written now. Cheap, and safe anywhere. */
 size_t trace_window_bytes(const struct trace_window *window);
 

@@ -65,10 +65,11 @@ void ring_add(struct ring *ring, const uint64_t *header, size_t header_words, co
     }
 }
 
-size_t ring_read(struct ring *ring, uint64_t position, uint64_t *words, size_t capacity)
+/* Returns the length of the record that starts here: zero when none does, or it is not whole. */
+static size_t ring_read(struct ring *ring, uint64_t position, uint64_t *words, size_t capacity)
 {
     struct ring_slot *slots = ring->slots;
-    size_t count = slots ? slots[position % ring->capacity].stamp & ((1U << RING_LENGTH_BITS) - 1) : 0;
+    size_t count = slots[position % ring->capacity].stamp & ((1U << RING_LENGTH_BITS) - 1);
     if (count > capacity)
         return 0;
     for (size_t done = 0; done < count; position++) {
@@ -84,7 +85,27 @@ size_t ring_read(struct ring *ring, uint64_t position, uint64_t *words, size_t c
     return count;
 }
 
-bool ring_has_overwritten(struct ring *ring, uint64_t position)
+bool ring_copy(struct ring *ring, uint64_t start, struct pool *pool, struct ring_copy *copy)
 {
-    return ring->head - position > ring->capacity;
+    uint64_t end = ring->head;
+    *copy = (struct ring_copy){.offered = ring->records};
+    if (end == start)
+        return true;
+    size_t slots = MIN_OF(end - start, ring->capacity), room = slots * RING_SLOT_WORDS;
+    uint64_t *words = pool_alloc(pool, room * sizeof *words);
+    if (!words)
+        return false;
+    copy->words = words;
+    copy->is_cut = slots < end - start;
+    for (uint64_t position = end; position-- > end - slots;) {
+        size_t count = ring_read(ring, position, words, room);
+        if (!count && ring->head - position > ring->capacity) {
+            copy->is_cut = true;
+            break;
+        }
+        words += count;
+        room -= count;
+        copy->records += count > 0;
+    }
+    return true;
 }

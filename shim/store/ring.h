@@ -6,9 +6,8 @@
 #pragma once
 
 #include <stdatomic.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+
+#include "encoder/bytes.h"
 
 enum { RING_SLOT_WORDS = 7 };
 
@@ -35,8 +34,13 @@ void ring_add(struct ring *ring, const uint64_t *header, size_t header_words, co
 /* Counts a record that could not even be offered. */
 void ring_drop(struct ring *ring);
 
-/* Copies the record that starts at `position`, and returns its number of words. Zero when none starts there,
- * or it is unfinished, overwritten, or longer than `capacity` words. */
-size_t ring_read(struct ring *ring, uint64_t position, uint64_t *words, size_t capacity);
-/* Whether a later record has taken this position's slot. */
-bool ring_has_overwritten(struct ring *ring, uint64_t position);
+struct ring_copy {
+    const uint64_t *words; /* the records, newest first, with nothing between them */
+    size_t records;
+    uint64_t offered; /* the ring's count at that moment */
+    bool is_cut;      /* older ones have been overwritten */
+};
+
+/* Copies the records from position `start` on, but for those still being written. False when the pool is out
+ * of memory. */
+bool ring_copy(struct ring *ring, uint64_t start, struct pool *pool, struct ring_copy *copy);
