@@ -1,5 +1,6 @@
 #include "base/io.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -8,6 +9,7 @@
 #include "base/pages.h"
 #include "base/signal_set.h"
 #include "base/sys.h"
+#include "base/text.h"
 
 int io_write_all(int fd, const void *data, size_t size)
 {
@@ -45,13 +47,28 @@ size_t io_read_text(const char *path, char *buffer, size_t size)
     return (size_t)length;
 }
 
+bool io_list_numbers(const char *path, void (*visit)(long number, long listing, void *context), void *context)
+{
+    long listing = sys_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (listing < 0)
+        return false;
+    _Alignas(struct dirent64) char entries[1024] = {0};
+    for (long size; (size = sys_call(SYS_getdents64, listing, entries, sizeof entries)) > 0;) {
+        for (long at = 0; at < size; at += ((struct dirent64 *)(entries + at))->d_reclen) {
+            const char *name = ((struct dirent64 *)(entries + at))->d_name;
+            if (*name != '.')
+                visit((long)text_take_number(&name, 10), listing, context);
+        }
+    }
+    sys_call(SYS_close, listing);
+    return true;
+}
+
 size_t io_resident_bytes(void)
 {
     char statm[128] = "";
     io_read_text("/proc/thread-self/statm", statm, sizeof statm);
-    const char *digit = strchr(statm, ' ');
-    size_t pages = 0;
-    while (digit && *++digit >= '0' && *digit <= '9')
-        pages = pages * 10 + (size_t)(*digit - '0');
-    return pages * pages_size();
+    const char *field = statm + strcspn(statm, " ");
+    field += *field == ' ';
+    return text_take_number(&field, 10) * pages_size();
 }

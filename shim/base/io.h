@@ -1,6 +1,7 @@
 /* Reading and writing whole buffers without disturbing the host. Safe anywhere. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Writes all of it. Returns 0 or an error number; the host gets no SIGPIPE or SIGXFSZ from it. */
@@ -8,6 +9,11 @@ int io_write_all(int fd, const void *data, size_t size);
 
 /* Reads the start of a small file, such as one in /proc, as a string. Returns its length: 0 on failure. */
 size_t io_read_text(const char *path, char *buffer, size_t size);
+
+/* Visits the entries of a directory that are numbers, such as /proc/self/task's. `listing` is the descriptor
+ * that it is read through. False if it cannot be opened. Needs 2 KiB of stack. */
+bool io_list_numbers(const char *path, void (*visit)(long number, long listing, void *context),
+                     void *context);
 
 /* The process's resident memory; 0 without /proc. */
 size_t io_resident_bytes(void);

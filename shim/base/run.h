@@ -12,6 +12,7 @@ enum { RUN_PROGRAM_MAX = 96, RUN_ID_SIZE = 9 };
 
 struct run {
     pid_t pid;
+    pid_t root_pid;
     uint32_t generation;     /* forks since the program started */
     bool is_root;            /* the first process of its tree */
     _Atomic bool is_passive; /* it records nothing and makes no system call of its own */

@@ -97,6 +97,19 @@ size_t text_format(char *buffer, size_t size, const char *format, ...)
     return length;
 }
 
+uint64_t text_take_number(const char **text, unsigned base)
+{
+    for (uint64_t number = 0;; ++*text) {
+        char c = **text;
+        unsigned digit = c >= '0' && c <= '9' ? (unsigned)(c - '0')
+                         : c >= 'a'           ? (unsigned)(c - 'a') + 10
+                                              : base;
+        if (digit >= base)
+            return number;
+        number = number * base + digit;
+    }
+}
+
 /* strerror may load a translation, which allocates and locks. */
 const char *text_for_error(int error)
 {

@@ -2,7 +2,8 @@
 #include <pthread.h>
 #include <threads.h>
 
-#include "hooks/blocking.h"
+#include "base/run.h"
+#include "hooks/locks.h"
 #include "process/startup.h"
 #include "process/threads.h"
 
@@ -32,7 +33,7 @@ static NOINLINE int locks_wait_for_mutex(pthread_mutex_t *mutex)
 {
     if (!locks_look_held(mutex))
         return locks_real_lock(mutex);
-    return BLOCKING_CALL(WAIT_MUTEX, mutex, locks_real_lock(mutex), result != EDEADLK);
+    return LOCKS_WAITING(WAIT_MUTEX, mutex, locks_real_lock(mutex));
 }
 
 static NOINLINE int locks_lock_trying(pthread_mutex_t *mutex)
@@ -53,13 +54,42 @@ static int locks_lock_alone(pthread_mutex_t *mutex)
     return locks_lock_trying(mutex);
 }
 
+/* `try_call` returns `busy` when the lock is held, and otherwise what `call` would. */
+#define LOCKS_TRY_THEN_WAIT(type, lock, can_try, try_call, busy, call)                                       \
+    LOCKS_ACQUIRING(lock, ({                                                                                 \
+                        int locks_result;                                                                    \
+                        if (!wait_is_watched || !(can_try))                                                  \
+                            locks_result = (call);                                                           \
+                        else if ((locks_result = (try_call)) == (busy))                                      \
+                            locks_result = LOCKS_WAITING(type, lock, call);                                  \
+                        locks_result;                                                                        \
+                    }))
+
+static int locks_try_or_look(pthread_mutex_t *mutex)
+{
+    return locks_can_try(mutex) ? NEXT(pthread_mutex_trylock)(mutex) : EBUSY;
+}
+
+#define LOCKS_TAKE_MUTEX(can_try, call)                                                                      \
+    LOCKS_TRY_THEN_WAIT(WAIT_MUTEX, mutex, (can_try) && locks_look_held(mutex), locks_try_or_look(mutex),    \
+                        EBUSY, call)
+
+static NOINLINE int locks_lock_noting_holder(pthread_mutex_t *mutex)
+{
+    return LOCKS_TAKE_MUTEX(true, locks_real_lock(mutex));
+}
+
 static COLD int locks_lock_first(pthread_mutex_t *mutex)
 {
     locks_real_lock = NEXT(pthread_mutex_lock);
     locks_real_try = NEXT(pthread_mutex_trylock);
     if (!startup_prepare())
         return locks_real_lock(mutex);
-    locks_mutex_function *route = wait_is_watched ? locks_lock_alone : locks_real_lock;
+    /* Even a lone thread can wait for itself, which the threads profile should show. */
+    locks_mutex_function *route = !wait_is_watched             ? locks_real_lock
+                                  : mutex_is_watched           ? locks_lock_noting_holder
+                                  : run_has_kind(KIND_THREADS) ? locks_lock_trying
+                                                               : locks_lock_alone;
     __atomic_store_n(&locks_route, route, __ATOMIC_RELEASE);
     return route(mutex);
 }
@@ -69,36 +99,17 @@ EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
     return locks_route(mutex);
 }
 
-/* `try_call` returns `busy` when the lock is held, and otherwise what `call` would. */
-#define LOCKS_TRY_THEN_WAIT(type, lock, can_try, try_call, busy, call)                                       \
-    ({                                                                                                       \
-        int locks_result;                                                                                    \
-        if (!wait_is_watched || !(can_try))                                                                  \
-            locks_result = (call);                                                                           \
-        else if ((locks_result = (try_call)) == (busy))                                                      \
-            locks_result = BLOCKING_CALL(type, lock, call, result != EDEADLK);                               \
-        locks_result;                                                                                        \
-    })
-
-static int locks_try_or_look(pthread_mutex_t *mutex)
-{
-    return locks_can_try(mutex) ? NEXT(pthread_mutex_trylock)(mutex) : EBUSY;
-}
-
 EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *deadline)
 {
-    return LOCKS_TRY_THEN_WAIT(WAIT_MUTEX, mutex, locks_look_held(mutex), locks_try_or_look(mutex), EBUSY,
-                               NEXT(pthread_mutex_timedlock)(mutex, deadline));
+    return LOCKS_TAKE_MUTEX(true, NEXT(pthread_mutex_timedlock)(mutex, deadline));
 }
 
 EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock, const struct timespec *deadline);
 int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock, const struct timespec *deadline)
 {
     __auto_type real = NEXT(pthread_mutex_clocklock);
-    return !real ? ENOSYS
-                 : LOCKS_TRY_THEN_WAIT(WAIT_MUTEX, mutex,
-                                       blocking_is_valid_deadline(clock, deadline) && locks_look_held(mutex),
-                                       locks_try_or_look(mutex), EBUSY, real(mutex, clock, deadline));
+    return real ? LOCKS_TAKE_MUTEX(blocking_is_valid_deadline(clock, deadline), real(mutex, clock, deadline))
+                : ENOSYS;
 }
 
 EXPORT int mtx_lock(mtx_t *mutex)

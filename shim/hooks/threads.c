@@ -5,6 +5,7 @@
 #include "base/next.h"
 #include "process/fork.h"
 #include "process/threads.h"
+#include "profilers/threadcreate.h"
 
 EXPORT int pthread_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*function)(void *),
                           void *argument)
@@ -15,6 +16,8 @@ EXPORT int pthread_create(pthread_t *handle, const pthread_attr_t *attributes, v
     int error = NEXT(pthread_create)(handle, attributes, thread ? threads_enter : function,
                                      thread ? thread : argument);
     threads_after_create(creation, error == 0);
+    if (error == 0)
+        threadcreate_record(&UNWIND_CALLER());
     return error;
 }
 
@@ -26,5 +29,7 @@ EXPORT int thrd_create(thrd_t *handle, thrd_start_t function, void *argument)
     int result = NEXT(thrd_create)(handle, thread ? (thrd_start_t)(void *)threads_enter : function,
                                    thread ? thread : argument);
     threads_after_create(creation, result == thrd_success);
+    if (result == thrd_success)
+        threadcreate_record(&UNWIND_CALLER());
     return result;
 }

@@ -4,7 +4,7 @@
 #include <threads.h>
 
 #include "arch_versions.h"
-#include "hooks/blocking.h"
+#include "hooks/locks.h"
 
 /* Newer than the oldest glibc that we run on, where a call to one fails with ENOSYS. */
 EXPORT int pthread_cond_clockwait(pthread_cond_t *cond, pthread_mutex_t *mutex, clockid_t clock,
@@ -18,14 +18,14 @@ EXPORT int pthread_clockjoin_np(pthread_t thread, void **value, clockid_t clock,
     int hook_cond_wait##suffix(pthread_cond_t *cond, pthread_mutex_t *mutex)                                 \
     {                                                                                                        \
         __auto_type real = NEXT_AS(__typeof__(&pthread_cond_wait), "pthread_cond_wait", version);            \
-        return BLOCKING_CALL(WAIT_COND, cond, real(cond, mutex), true);                                      \
+        return LOCKS_ON_CONDITION(cond, mutex, real(cond, mutex), true);                                     \
     }                                                                                                        \
     ARCH_VERSIONED(cond_timedwait##suffix, pthread_cond_timedwait, "pthread_cond_timedwait" symbol_version); \
     int hook_cond_timedwait##suffix(pthread_cond_t *cond, pthread_mutex_t *mutex,                            \
                                     const struct timespec *deadline)                                         \
     {                                                                                                        \
         __auto_type real = NEXT_AS(__typeof__(&pthread_cond_timedwait), "pthread_cond_timedwait", version);  \
-        return BLOCKING_CALL(WAIT_COND, cond, real(cond, mutex, deadline), result != EINVAL);                \
+        return LOCKS_ON_CONDITION(cond, mutex, real(cond, mutex, deadline), result != EINVAL);               \
     }
 
 WAITS_COND_HOOKS(, ARCH_COND_VERSION, NULL)
@@ -37,18 +37,18 @@ int pthread_cond_clockwait(pthread_cond_t *cond, pthread_mutex_t *mutex, clockid
                            const struct timespec *deadline)
 {
     __auto_type real = NEXT(pthread_cond_clockwait);
-    return real ? BLOCKING_CALL(WAIT_COND, cond, real(cond, mutex, clock, deadline), result != EINVAL)
+    return real ? LOCKS_ON_CONDITION(cond, mutex, real(cond, mutex, clock, deadline), result != EINVAL)
                 : ENOSYS;
 }
 
 EXPORT int cnd_wait(cnd_t *cond, mtx_t *mutex)
 {
-    return BLOCKING_CALL(WAIT_COND, cond, NEXT(cnd_wait)(cond, mutex), true);
+    return LOCKS_ON_CONDITION(cond, mutex, NEXT(cnd_wait)(cond, mutex), true);
 }
 
 EXPORT int cnd_timedwait(cnd_t *cond, mtx_t *mutex, const struct timespec *deadline)
 {
-    return BLOCKING_CALL(WAIT_COND, cond, NEXT(cnd_timedwait)(cond, mutex, deadline), result != thrd_error);
+    return LOCKS_ON_CONDITION(cond, mutex, NEXT(cnd_timedwait)(cond, mutex, deadline), result != thrd_error);
 }
 
 /* sem_wait and sem_timedwait are cancellation points even when they need not wait, and a try is not. */

@@ -38,6 +38,8 @@ bool exclusive_run(void (*job)(void *context), void *context)
     int saved_errno = errno;
     signal_set mask = signal_set_apply(SIG_BLOCK, ~exclusive_unblocked);
     bool has_run = false;
+    if (thread_self)
+        thread_self->dump_site = UNWIND_CALLER();
     if (lock_acquire(&exclusive_lock, EXCLUSIVE_PATIENCE)) {
         has_run = exclusive_run_locked(job, context);
         lock_release(&exclusive_lock);

@@ -55,6 +55,7 @@ static void render_comments(const struct render *render, const struct report *re
     render_comment(writer, "pid=%d", run.pid);
     render_comment(writer, "run=%s", run.id);
     render_comment(writer, "parent_run=%s", run.parent_id);
+    render_comment(writer, "root_pid=%d", run.root_pid);
     render_comment(writer, "trigger=%s", render->trigger);
     render_comment(writer, "rss_bytes=%zu", render->resident_bytes);
     render_comment(writer, "raw_samples=%lu", report->raw_samples);

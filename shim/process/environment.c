@@ -79,12 +79,11 @@ void environment_read(void)
     log_start();
 
     const char *inherited = *environment_find(environ, ENVIRONMENT_ROOT);
-    unsigned root = 0;
-    for (const char *digit = inherited ? inherited + strlen(ENVIRONMENT_ROOT) : "";
-         *digit >= '0' && *digit <= '9'; digit++)
-        root = root * 10 + (unsigned)(*digit - '0');
+    const char *value = inherited ? inherited + strlen(ENVIRONMENT_ROOT) : "";
+    unsigned root = (unsigned)text_take_number(&value, 10);
     if (!root)
         root = (unsigned)run.pid;
+    run.root_pid = (pid_t)root;
     run.is_root = root == (unsigned)run.pid;
     text_format(environment_root_entry, sizeof environment_root_entry, ENVIRONMENT_ROOT "%u.%08x", root,
                 hash);

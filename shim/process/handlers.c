@@ -23,6 +23,13 @@ static void handlers_note_interruption(const ucontext_t *context)
         handlers_counts.ours++;
 }
 
+/* So that a dump made in the handler shows this thread where it was, and not in the handler. */
+static void handlers_show_context(const ucontext_t *context)
+{
+    if (thread_self)
+        thread_self->dump_context = context;
+}
+
 bool handlers_take_prof(siginfo_t *info)
 {
     uint64_t value = (uintptr_t)info->si_value.sival_ptr;
@@ -55,7 +62,10 @@ void handlers_on_prof(int signal, siginfo_t *info, void *context)
     handlers_function *hosts = NULL;
     if (LIKELY(ticks_sent(info)))
         cpu_tick(info, context);
-    if (!handlers_take_prof(info))
+    handlers_show_context(context);
+    bool is_ours = handlers_take_prof(info);
+    handlers_show_context(NULL);
+    if (!is_ours)
         hosts = handlers_pass_prof_on(info, context);
     errno = saved_errno;
     if (hosts)
@@ -68,15 +78,19 @@ void handlers_on_snapshot(int signal, siginfo_t *info, void *context)
 {
     (void)signal;
     (void)info;
-    if (!run.is_passive && !run_is_stranger())
+    if (!run.is_passive && !run_is_stranger()) {
+        handlers_show_context(context);
         triggers_request_signal();
+        handlers_show_context(NULL);
+    }
     handlers_note_interruption(context);
 }
 
 void handlers_on_fatal(int signal, siginfo_t *info, void *context)
 {
     (void)info;
-    (void)context;
+    if (!run_is_stranger())
+        handlers_show_context(context);
     ending_by_signal(signal);
 }
 

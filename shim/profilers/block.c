@@ -37,13 +37,8 @@ static void block_report_record(const struct table_record *record, void *context
 void block_report_table(struct table *table, struct report *report)
 {
     static const struct pprof_value_type types[] = {{"contentions", "count"}, {"delay", "nanoseconds"}};
-    report->header.sample_types = types;
-    report->header.sample_type_count = COUNT_OF(types);
-    report->header.period_type = types[0];
-    report->header.period = 1;
-    report->raw_samples = table->raw_samples;
-    report->lost_samples = table->lost_samples;
-    report->has_own_data = report->raw_samples > 0;
+    report_describe_counts(report, types, COUNT_OF(types));
+    report_count_samples(report, table);
     table_visit(table, block_report_record, report);
 }
 

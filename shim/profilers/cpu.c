@@ -4,15 +4,13 @@
 #include "base/run.h"
 #include "profilers/sample.h"
 #include "profilers/ticks.h"
+#include "profilers/time_window.h"
+#include "profilers/trace.h"
 #include "symbols/modules.h"
 
 /* The CPU clock runs on across exec. Up to this much at start-up is taken for the exec and the loader, and
  * counted; more than that was an earlier program's. */
 #define CPU_START_UP_LIMIT (10 * CLOCK_MILLISECOND)
-
-struct cpu_key {
-    _Alignas(uint64_t) char thread_name[THREAD_NAME_SIZE];
-};
 
 static struct stream cpu_stream = STREAM_INIT;
 static struct stream_window cpu_file_window;
@@ -23,10 +21,12 @@ static _Atomic int64_t cpu_process_settled_ns;
 
 static void cpu_add(const frame_t *frames, size_t depth, const struct thread *thread, int64_t ticks)
 {
-    struct cpu_key key = {0};
-    if (thread)
+    struct time_window_key key = {0};
+    if (thread) {
         thread_read_name(thread, key.thread_name);
-    stream_add(&cpu_stream, frames, depth, (const uint64_t *)&key, sizeof key / sizeof(uint64_t), ticks);
+        key.labels = thread->labels;
+    }
+    time_window_add(&cpu_stream, frames, depth, &key, ticks);
 }
 
 void cpu_start(void)
@@ -52,19 +52,10 @@ void cpu_after_fork(void)
     cpu_start();
 }
 
-void cpu_tick(const siginfo_t *info, const ucontext_t *context)
+/* It stays in the record, where other threads read it: see profilers/observe.h. */
+static void cpu_take_stack(struct thread *thread, const ucontext_t *context)
 {
-    struct thread *thread = thread_self;
-    if (!thread)
-        return;
-    int64_t period = ticks_period_ns(), ticks = 1 + (int64_t)info->si_overrun;
-    thread->cpu.settled_ns += ticks * period;
-    int64_t own_ticks = MIN_OF(ticks, thread->cpu.own_ns / period);
-    thread->cpu.own_ns -= own_ticks * period;
-    ticks -= own_ticks;
-    if (!ticks || sample_is_paused || !stream_is_watched(&cpu_stream))
-        return;
-
+    thread->tick_sequence++;
     size_t depth = 1;
     /* libunwind cannot interrupt itself. */
     if (sample_is_busy && run.settings.use_libunwind)
@@ -72,7 +63,27 @@ void cpu_tick(const siginfo_t *info, const ucontext_t *context)
     else
         depth = unwind_from_signal(&thread->stack, context, thread->tick_frames, run.settings.stack_depth);
     modules_tag_frames(thread->tick_frames, depth);
-    cpu_add(thread->tick_frames, depth, thread, ticks);
+    thread->tick_depth = (uint32_t)depth;
+    thread->tick_sequence++;
+}
+
+void cpu_tick(const siginfo_t *info, const ucontext_t *context)
+{
+    struct thread *thread = thread_self;
+    if (!thread || run.is_passive)
+        return;
+    int64_t period = ticks_period_ns(), ticks = ticks_count(info);
+    thread->cpu.settled_ns += ticks * period;
+    int64_t own_ticks = MIN_OF(ticks, thread->cpu.own_ns / period);
+    thread->cpu.own_ns -= own_ticks * period;
+    ticks -= own_ticks;
+    cpu_take_stack(thread, context);
+    if (!ticks || sample_is_paused)
+        return;
+    if (stream_is_watched(&cpu_stream))
+        cpu_add(thread->tick_frames, thread->tick_depth, thread, ticks);
+    if (trace_is_recording())
+        trace_add_cpu_sample(thread, thread->tick_frames, thread->tick_depth, ticks);
 }
 
 /* Adds to the carry, and charges its whole samples to `thread`, which may be NULL. */
@@ -143,43 +154,18 @@ bool cpu_is_just_started(void)
 
 void cpu_open_window(struct stream_window *window)
 {
-    stream_open(&cpu_stream, window);
-    ticks_demand();
+    time_window_open(&cpu_stream, window);
 }
 
 void cpu_close_window(struct stream_window *window)
 {
-    ticks_end_demand();
-    stream_close(&cpu_stream, window);
-}
-
-static void cpu_report_record(const struct table_record *record, void *context)
-{
-    const struct cpu_key *key = (const struct cpu_key *)record->key;
-    struct pprof_label label = {.key = "thread", .text = key ? key->thread_name : ""};
-    int64_t ticks = record->counters[0];
-    report_add(context, &(struct report_row){record->frames,
-                                             record->depth,
-                                             &label,
-                                             label.text[0] != '\0',
-                                             {ticks, ticks * ticks_period_ns()}});
+    time_window_close(&cpu_stream, window);
 }
 
 void cpu_report_window(struct stream_window *window, struct report *report)
 {
     static const struct pprof_value_type types[] = {{"samples", "count"}, {"cpu", "nanoseconds"}};
-    stream_drain(&cpu_stream);
-    report->header =
-        (struct pprof_header){.sample_types = types,
-                              .sample_type_count = COUNT_OF(types),
-                              .period_type = types[1],
-                              .period = ticks_period_ns(),
-                              .time_nanos = window->start_time_ns,
-                              .duration_nanos = window->end_monotonic_ns - window->start_monotonic_ns};
-    report->raw_samples = window->table.raw_samples;
-    report->lost_samples = window->table.lost_samples;
-    report->has_own_data = report->raw_samples > 0;
-    table_visit(&window->table, cpu_report_record, report);
+    time_window_report(&cpu_stream, window, types, report);
 }
 
 void cpu_report(struct report *report)

@@ -83,9 +83,7 @@ static void heap_table_describe(struct table *table, uint64_t rate, size_t first
     report->header.sample_type_count = COUNT_OF(heap_table_types) - first_type;
     report->header.period_type = (struct pprof_value_type){"space", "bytes"};
     report->header.period = (int64_t)rate;
-    report->raw_samples = table->raw_samples;
-    report->lost_samples = table->lost_samples;
-    report->has_own_data = report->raw_samples > 0;
+    report_count_samples(report, table);
     report->cuts_operator_new = true;
 }
 

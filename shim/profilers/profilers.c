@@ -5,9 +5,13 @@
 #include "profilers/count.h"
 #include "profilers/cpu.h"
 #include "profilers/heap.h"
+#include "profilers/mutex.h"
 #include "profilers/sample.h"
+#include "profilers/threadcreate.h"
+#include "profilers/threads_now.h"
 #include "profilers/ticks.h"
 #include "profilers/trace.h"
+#include "profilers/wall.h"
 
 static const struct {
     void (*report)(struct report *report);
@@ -17,19 +21,25 @@ static const struct {
     [KIND_CPU] = {cpu_report, cpu_note_written, cpu_after_fork},
     [KIND_HEAP] = {heap_report, NULL, heap_after_fork},
     [KIND_BLOCK] = {block_report, NULL, block_after_fork},
+    [KIND_MUTEX] = {mutex_report, NULL, mutex_after_fork},
+    [KIND_THREADS] = {threads_now_report, NULL, NULL},
+    [KIND_THREADCREATE] = {threadcreate_report, NULL, threadcreate_after_fork},
     [KIND_PEAK] = {heap_report_peak, NULL, NULL},
+    [KIND_WALL] = {wall_report, wall_note_written, wall_after_fork},
     [KIND_TRACE] = {NULL, trace_note_written, trace_after_fork},
 };
 
 void profilers_start(void (*on_heap_growth)(void))
 {
     heap_start(on_heap_growth);
+    mutex_start();
     wait_start();
 }
 
 void profilers_start_ticking(void)
 {
     cpu_start();
+    wall_start();
     trace_start();
 }
 
@@ -38,6 +48,7 @@ void profilers_stop(void)
     sample_is_paused = true;
     heap_stop();
     wait_stop();
+    mutex_stop();
     trace_stop();
     ticks_stop();
 }

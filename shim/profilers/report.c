@@ -10,6 +10,21 @@ void report_init(struct report *report, struct pool *pool, const char *kind)
     report->header.time_nanos = clock_read(CLOCK_REALTIME);
 }
 
+void report_describe_counts(struct report *report, const struct pprof_value_type *types, size_t count)
+{
+    report->header.sample_types = types;
+    report->header.sample_type_count = count;
+    report->header.period_type = types[0];
+    report->header.period = 1;
+}
+
+void report_count_samples(struct report *report, const struct table *table)
+{
+    report->raw_samples = table->raw_samples;
+    report->lost_samples = table->lost_samples;
+    report->has_own_data = report->raw_samples > 0;
+}
+
 void report_add(struct report *report, const struct report_row *row)
 {
     int64_t any = 0;

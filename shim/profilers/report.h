@@ -3,6 +3,7 @@
 
 #include "base/frame.h"
 #include "encoder/pprof_writer.h"
+#include "store/table.h"
 
 enum { REPORT_MAX_VALUES = 4 };
 
@@ -29,6 +30,10 @@ struct report {
 
 /* Starts an empty report, dated now. The profiler fills in the header's types and period. */
 void report_init(struct report *report, struct pool *pool, const char *kind);
+/* Sets the types of a profile whose period is one event of the first type. */
+void report_describe_counts(struct report *report, const struct pprof_value_type *types, size_t count);
+/* Takes over the table's counts of raw and lost samples. */
+void report_count_samples(struct report *report, const struct table *table);
 /* Copies the row and its array of labels, but not their strings. A row of zeros is left out. */
 void report_add(struct report *report, const struct report_row *row);
 void report_add_comment(struct report *report, const char *comment);

@@ -12,6 +12,7 @@ static _Atomic int64_t ticks_first_delay;
 
 /* Its address marks our ticks: any other SIGPROF is the host's. */
 static char ticks_cookie;
+static char ticks_probe_cookie;
 
 void ticks_start(void)
 {
@@ -75,18 +76,41 @@ void ticks_end_demand(void)
         ticks_set(thread, false);
 }
 
+/* Returns the timer, or a negated error number. */
+static int ticks_create(const struct thread *thread, void *cookie)
+{
+    struct sigevent event = {
+        .sigev_value.sival_ptr = cookie, .sigev_signo = SIGPROF, .sigev_notify = SIGEV_THREAD_ID};
+    event._sigev_un._tid = thread->tid;
+    int timer = 0;
+    clockid_t clock = thread == thread_self ? CLOCK_THREAD_CPUTIME_ID : clock_of_thread(thread->tid);
+    long result = sys_call(SYS_timer_create, clock, &event, &timer);
+    return result ? (int)result : timer;
+}
+
+int ticks_begin_probe(const struct thread *thread)
+{
+    int timer =
+        ticks_are_possible && !thread->cpu.is_suspended ? ticks_create(thread, &ticks_probe_cookie) : -1;
+    if (timer >= 0)
+        sys_call(SYS_timer_settime, timer, 0, &(struct itimerspec){.it_value.tv_nsec = 1000}, NULL);
+    return timer;
+}
+
+void ticks_end_probe(int probe)
+{
+    if (probe >= 0)
+        sys_call(SYS_timer_delete, probe);
+}
+
 void ticks_attach(struct thread *thread)
 {
     if (!ticks_are_possible)
         return;
-    struct sigevent event = {
-        .sigev_value.sival_ptr = &ticks_cookie, .sigev_signo = SIGPROF, .sigev_notify = SIGEV_THREAD_ID};
-    event._sigev_un._tid = thread->tid;
-    int timer = 0;
-    long result = sys_call(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer);
-    if (result != 0) {
+    int timer = ticks_create(thread, &ticks_cookie);
+    if (timer < 0) {
         log_info("thread %d gets no CPU timer (%s); its time will be [unsampled]", thread->tid,
-                 text_for_error((int)-result));
+                 text_for_error(-timer));
         return;
     }
     thread->cpu.timer = timer + 1;
@@ -109,5 +133,11 @@ void ticks_suspend(struct thread *thread, bool is_suspended)
 
 bool ticks_sent(const siginfo_t *info)
 {
-    return info->si_code == SI_TIMER && info->si_value.sival_ptr == &ticks_cookie;
+    return info->si_code == SI_TIMER &&
+           (info->si_value.sival_ptr == &ticks_cookie || info->si_value.sival_ptr == &ticks_probe_cookie);
+}
+
+int64_t ticks_count(const siginfo_t *info)
+{
+    return info->si_value.sival_ptr == &ticks_cookie ? 1 + (int64_t)info->si_overrun : 0;
 }

@@ -25,7 +25,13 @@ void ticks_detach(struct thread *thread);
 /* Stops and restarts its ticks, while SIGPROF is truly blocked and they would pile up in the host's sight. */
 void ticks_suspend(struct thread *thread, bool is_suspended);
 
+/* Has a thread tick once, as soon as it has run a little, for its stack alone. Negative on failure. */
+int ticks_begin_probe(const struct thread *thread);
+void ticks_end_probe(int probe);
+
 bool ticks_sent(const siginfo_t *info);
+/* The periods that a signal of ours stands for: 0 for a probe. */
+int64_t ticks_count(const siginfo_t *info);
 /* The CPU time that one tick stands for. */
 int64_t ticks_period_ns(void);
 /* How long the process's first timer ran before its first tick was due. */

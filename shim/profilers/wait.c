@@ -3,13 +3,19 @@
 #include "base/clock.h"
 #include "base/run.h"
 #include "profilers/block.h"
+#include "profilers/mutex.h"
 #include "profilers/sample.h"
+#include "profilers/trace.h"
 
 _Atomic bool wait_is_watched;
+/* Whether another thread may come to look at this one's wait. */
+static bool wait_is_published;
 
 void wait_start(void)
 {
-    wait_is_watched = run_has_kind(KIND_BLOCK);
+    kind_set lookers = KIND_BIT(KIND_THREADS) | KIND_BIT(KIND_WALL) | KIND_BIT(KIND_TRACE);
+    wait_is_published = (run.settings.kinds & lookers) || run.settings.http != SETTINGS_HTTP_OFF;
+    wait_is_watched = wait_is_published || run_has_kind(KIND_BLOCK) || run_has_kind(KIND_MUTEX);
 }
 
 void wait_stop(void)
@@ -26,13 +32,48 @@ const char *wait_type_name(enum wait_type type)
     return names[type];
 }
 
+static void wait_unpublish(struct thread_wait *published)
+{
+    uint32_t sequence = atomic_load_explicit(&published->sequence, memory_order_relaxed);
+    atomic_store_explicit(&published->sequence, sequence + (sequence & 1), memory_order_release);
+}
+
+static void wait_publish(struct thread_wait *published, const struct wait *wait)
+{
+    /* A wait that was left by longjmp, or that a signal handler has interrupted, is still up. */
+    wait_unpublish(published);
+    atomic_thread_fence(memory_order_release);
+    published->type = (int)wait->type;
+    published->object = wait->object;
+    published->site = wait->site;
+    published->start_ns = wait->start_ns;
+    atomic_store_explicit(&published->sequence, published->sequence | 1, memory_order_release);
+}
+
 void wait_begin(struct wait *wait)
 {
-    wait->start_ns = wait_is_watched && wait->type != WAIT_SLEEP && !sample_is_busy ? clock_now() : 0;
+    if (!wait_is_watched || sample_is_busy || (wait->type == WAIT_SLEEP && !wait_is_published))
+        return;
+    wait->start_ns = clock_now();
+    if (wait_is_published && thread_self)
+        wait_publish(&thread_self->wait, wait);
+    if (mutex_is_watched && (wait->type == WAIT_MUTEX || wait->type == WAIT_RWLOCK))
+        wait->queue = mutex_join_queue(wait->object, wait->start_ns);
 }
 
 void wait_end(struct wait *wait, bool has_waited)
 {
-    if (wait->start_ns && has_waited && wait_is_watched && sample_is_allowed())
-        block_record(wait, clock_now() - wait->start_ns);
+    if (!wait->start_ns)
+        return;
+    if (thread_self)
+        wait_unpublish(&thread_self->wait);
+    int64_t end_ns = clock_now();
+    if (wait->queue)
+        mutex_leave_queue(wait->queue, end_ns, wait->has_lock);
+    if (!has_waited || !wait_is_watched || !sample_is_allowed())
+        return;
+    if (wait->type != WAIT_SLEEP && run_has_kind(KIND_BLOCK))
+        block_record(wait, end_ns - wait->start_ns);
+    if (trace_is_recording())
+        trace_add_wait(wait, end_ns - wait->start_ns);
 }

@@ -25,6 +25,8 @@ struct wait {
     const void *object; /* the lock, or a pthread_t for a join */
     struct unwind_site site;
     int64_t start_ns; /* 0 when nobody is watching */
+    struct mutex_queue *queue;
+    bool has_lock; /* set before the end of a wait for a lock: it was got, and did not time out */
 };
 
 /* Whether any kind wants to know of waits. */
@@ -36,7 +38,7 @@ void wait_stop(void);
 /* The value of the `wait` label. */
 const char *wait_type_name(enum wait_type type);
 
-/* The caller has set all but `start_ns`. */
+/* The caller has set `type`, `object` and `site`, and zeroed the rest. */
 void wait_begin(struct wait *wait);
 /* `has_waited` is false where the call's result shows that it did not wait after all. */
 void wait_end(struct wait *wait, bool has_waited);

@@ -108,11 +108,11 @@ static COLD void thread_read_other_name(pid_t tid, char name[THREAD_NAME_SIZE])
         memcpy(name, line, length - 1);
 }
 
-void thread_read_name(const struct thread *thread, char name[THREAD_NAME_SIZE])
+void thread_read_name_of(pid_t tid, char name[THREAD_NAME_SIZE])
 {
     memset(name, 0, THREAD_NAME_SIZE);
-    if (thread == thread_self)
+    if (thread_self && tid == thread_self->tid)
         sys_call(SYS_prctl, PR_GET_NAME, name);
     else
-        thread_read_other_name(thread->tid, name);
+        thread_read_other_name(tid, name);
 }

@@ -13,7 +13,10 @@
 #include "base/signal_set.h"
 #include "unwind/unwind.h"
 
-enum { THREAD_NAME_SIZE = 16, THREAD_SIGNAL_STACK_SIZE = 128 * 1024 };
+enum { THREAD_NAME_SIZE = 16, THREAD_MAX_HELD = 8, THREAD_SIGNAL_STACK_SIZE = 128 * 1024 };
+
+/* The name of the shim's own thread, which has no record. */
+#define THREAD_OUR_NAME "profshim"
 
 /* SIGPROF as the host believes it to be masked: see process/masks.h. */
 struct thread_mask {
@@ -37,6 +40,25 @@ struct thread_region_levels {
     uint64_t refused;
 };
 
+/* The wait that the thread is in, for other threads to read: see profilers/wait.h. */
+struct thread_wait {
+    _Atomic uint32_t sequence; /* odd during a wait; the rest is written only while it is even */
+    int type;
+    const void *object;
+    struct unwind_site site;
+    int64_t start_ns;
+};
+
+/* Where the thread took the locks that it holds, newest last: see profilers/mutex.h. */
+struct thread_held {
+    size_t count;
+    struct {
+        const void *lock;
+        uintptr_t pc;
+        uintptr_t sp;
+    } locks[THREAD_MAX_HELD];
+};
+
 struct thread {
     /* Kept when the record is reused. */
     struct thread *next;
@@ -44,6 +66,7 @@ struct thread {
     frame_t *hook_frames;         /* room for a stack taken in a hook */
     frame_t *tick_frames;         /* and for one taken in a tick, which may interrupt the first */
     struct trace_region *regions; /* mapped when first needed */
+    struct wall_memory *wall;     /* the background thread's: see profilers/wall.c */
 
     /* From here on, zeroed when the record is claimed. */
     pid_t tid;
@@ -56,6 +79,13 @@ struct thread {
     struct thread_cpu cpu;
     const struct label_set *_Atomic labels; /* see profilers/labels.h */
     volatile struct thread_region_levels region_levels;
+    struct thread_wait wait;
+    struct thread_held held;
+    _Atomic uint32_t tick_sequence; /* odd while tick_frames is being written */
+    uint32_t tick_depth;
+    /* While the thread does a dump itself: where it was called from, or what the signal interrupted. */
+    struct unwind_site dump_site;
+    const ucontext_t *dump_context;
     stack_t host_signal_stack; /* the host's, when it is too small to be the real one */
 };
 
@@ -79,4 +109,9 @@ struct thread *thread_next_live(struct thread *previous);
 void *thread_signal_stack(struct thread *thread);
 
 /* The thread's name now, padded with zeros. Makes a system call, or three for another thread. */
-void thread_read_name(const struct thread *thread, char name[THREAD_NAME_SIZE]);
+void thread_read_name_of(pid_t tid, char name[THREAD_NAME_SIZE]);
+
+static inline void thread_read_name(const struct thread *thread, char name[THREAD_NAME_SIZE])
+{
+    thread_read_name_of(thread->tid, name);
+}
