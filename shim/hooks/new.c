@@ -4,8 +4,6 @@
 
 #include "hooks/allocation.h"
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): the ABI's names. */
-
 /* A function that only a C++ runtime defines. */
 #define NEW_RUNTIME_MARK "_ZSt17__throw_bad_allocv"
 
@@ -88,5 +86,3 @@ static void *new_find_delete(const char *name)
 
 DELETE_HOOKS(_ZdlPv)
 DELETE_HOOKS(_ZdaPv)
-
-/* NOLINTEND(bugprone-reserved-identifier) */

@@ -16,7 +16,6 @@
 #include "process/fork.h"
 #include "process/launch.h"
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): libc's names. */
 EXPORT void _exit(int status)
 {
     ending_by_exit();
@@ -39,7 +38,6 @@ pid_t _Fork(void)
     fork_after(pid == 0);
     return pid;
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
 
 #define PROCESS_LAUNCH(before, call)                                                                         \
     ({                                                                                                       \

@@ -10,12 +10,10 @@
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): libc's names. */
 EXPORT int __sigaction(int number, const struct sigaction *action, struct sigaction *old);
 EXPORT sighandler_t bsd_signal(int number, sighandler_t handler);
 EXPORT void __monstartup(unsigned long low, unsigned long high);
 EXPORT void monstartup(unsigned long low, unsigned long high);
-/* NOLINTEND(bugprone-reserved-identifier) */
 
 /* Signals for which siginterrupt has asked that `signal` not restart calls. */
 static _Atomic signal_set signals_interrupting;

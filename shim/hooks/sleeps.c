@@ -117,7 +117,6 @@ EXPORT int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeou
 }
 
 /* What _FORTIFY_SOURCE turns those two into. An overflow is left for libc to report. */
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
 EXPORT int __poll_chk(struct pollfd *fds, nfds_t count, int timeout, size_t room);
 int __poll_chk(struct pollfd *fds, nfds_t count, int timeout, size_t room)
 {
@@ -133,7 +132,6 @@ int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout
     return room / sizeof *fds < count ? NEXT(__ppoll_chk)(fds, count, timeout, mask, room)
                                       : ppoll(fds, count, timeout, mask);
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
 
 /* Linux leaves the time that is left in `timeout`, and the sets as they were. */
 EXPORT int select(int count, fd_set *reads, fd_set *writes, fd_set *errors, struct timeval *timeout)

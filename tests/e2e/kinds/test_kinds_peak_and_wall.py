@@ -1,0 +1,44 @@
+"""The peak and wall profiles, and files on heap growth."""
+import signal
+
+import pytest
+
+from support.pprof import Profile
+from support.shim import files, host, last_profile, run
+
+MIB = 1 << 20
+
+
+def test_a_burst_that_was_freed_is_on_top_of_peak(tmp_path):
+    run([host("kinds_burst")], tmp_path, profiles="peak,heap")
+    peak, heap = last_profile(tmp_path, "peak"), last_profile(tmp_path, "heap")
+    assert peak.sample_types == [("inuse_objects", "count"), ("inuse_space", "bytes")]
+    assert peak.total("inuse_space", leaf="burst") == pytest.approx(300 * MIB, rel=0.15)
+    assert peak.total("inuse_space", leaf="keep_afterwards") == 0
+    assert heap.total("inuse_space", leaf="burst") == 0
+    assert heap.total("inuse_space", leaf="keep_afterwards") == 100 * MIB
+
+
+def test_peak_is_exact_at_rate_one_and_needs_no_heap_profile(tmp_path):
+    run([host("kinds_burst")], tmp_path, profiles="peak", heap_rate=1)
+    assert last_profile(tmp_path, "peak").total("inuse_space", leaf="burst") == 300 * MIB
+    assert not files(tmp_path, "heap")
+
+
+def test_growth_files_outlive_a_kill(tmp_path):
+    run([host("kinds_burst"), "kill"], tmp_path, status=-signal.SIGKILL, heap_growth="32MiB")
+    profiles = [Profile(path) for path in files(tmp_path, "heap")]
+    assert 7 <= len(profiles) <= 11 and {p.comments["trigger"] for p in profiles} == {"growth"}
+    # All but the last step, given the 15% that the estimate may be off.
+    assert 0.85 * 300 * MIB - 32 * MIB < profiles[-1].total("inuse_space", leaf="burst") < 1.15 * 300 * MIB
+
+
+def test_wall_splits_a_thread_between_sleep_and_work(tmp_path):
+    asleep, awake = map(int, run([host("kinds_napper")], tmp_path, profiles="wall").stdout.split())
+    wall = last_profile(tmp_path, "wall")
+    assert wall.sample_types == [("samples", "count"), ("wall", "nanoseconds")]
+    assert wall.total("wall", thread="napper") == pytest.approx(asleep + awake, rel=0.05)
+    assert wall.total("wall", under="nap", state="sleeping") == pytest.approx(asleep, rel=0.15)
+    assert wall.total("wall", under="toil", state="running") == pytest.approx(awake, rel=0.15)
+    assert wall.total("wall", leaf="main", state="blocked") == pytest.approx(asleep + awake, rel=0.05)
+    assert {sample.labels["thread"] for sample in wall.samples} == {"kinds_napper", "napper"}

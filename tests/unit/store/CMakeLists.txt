@@ -1,0 +1,10 @@
+set(shim ${PROJECT_SOURCE_DIR}/shim)
+add_library(store_under_test STATIC
+  ${shim}/store/arena.c ${shim}/store/trie.c ${shim}/store/table.c ${shim}/store/stream.c ${shim}/store/live.c
+  ${shim}/base/pages.c ${shim}/base/clock.c ${shim}/base/next.c)
+target_link_libraries(store_under_test PUBLIC profshim_shim_options)
+
+profshim_unit_test(table TSAN table.c LINK store_under_test)
+profshim_unit_test(stream TSAN stream.c LINK store_under_test)
+profshim_unit_test(live TSAN live.c LINK store_under_test)
+profshim_unit_test(estimate estimate.c ${shim}/profilers/estimate.c LINK m)

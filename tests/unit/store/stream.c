@@ -1,0 +1,77 @@
+#include "store/stream.h"
+
+#include "tests/unit/store/workers.h"
+
+enum { SAMPLES = 100000 };
+
+static struct stream stream = STREAM_INIT;
+static _Atomic int finished;
+
+static void add_count(const struct table_record *record, void *context)
+{
+    *(int64_t *)context += record->counters[0];
+}
+
+static int64_t total_of(struct stream_window *window)
+{
+    int64_t total = 0;
+    table_visit(&window->table, add_count, &total);
+    return total;
+}
+
+static void *sample(void *index)
+{
+    for (uint64_t i = 0; i < SAMPLES; i++)
+        stream_add(&stream, &(frame_t){0x1000 + i % 100}, 1, &(uint64_t){(uintptr_t)index}, 1, 1);
+    finished++;
+    return NULL;
+}
+
+static void consecutive_windows_add_up_to_one_that_spans_them(void **state)
+{
+    (void)state;
+    arena_set_cap(64 << 20);
+    struct stream_window whole, pieces;
+    stream_open(&stream, &whole);
+    stream_open(&stream, &pieces);
+    struct workers workers;
+    workers_start(&workers, sample);
+    int64_t sum = 0;
+    /* Both tables are drained after the last sample, in case a writer lost the CPU in the middle of one. */
+    for (int drains_after_end = 0; drains_after_end < 2;) {
+        drains_after_end += finished == WORKERS;
+        stream_drain(&stream);
+        sum += total_of(&pieces);
+        stream_restart(&pieces);
+    }
+    workers_join(&workers);
+    assert_int_equal(sum, WORKERS * SAMPLES);
+    assert_int_equal(total_of(&whole), WORKERS * SAMPLES);
+    assert_int_equal(whole.table.raw_samples, WORKERS * SAMPLES);
+    stream_close(&stream, &whole);
+    stream_close(&stream, &pieces);
+    assert_false(stream_is_watched(&stream));
+    assert_int_equal(arena_total_bytes(), 0);
+}
+
+static void a_window_holds_nothing_from_before_it_opened(void **state)
+{
+    (void)state;
+    struct stream_window early, late;
+    stream_open(&stream, &early);
+    stream_add(&stream, &(frame_t){0x1000}, 1, NULL, 0, 3);
+    stream_open(&stream, &late);
+    stream_add(&stream, &(frame_t){0x1000}, 1, NULL, 0, 4);
+    stream_drain(&stream);
+    assert_int_equal(total_of(&early), 7);
+    assert_int_equal(total_of(&late), 4);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(consecutive_windows_add_up_to_one_that_spans_them),
+        cmocka_unit_test(a_window_holds_nothing_from_before_it_opened),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
