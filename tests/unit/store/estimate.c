@@ -15,7 +15,7 @@ static void gaps_are_the_exponential_quantiles(void **state)
     (void)state;
     const uint64_t rates[] = {2, 4096, 512 << 10, UINT64_C(1) << 40};
     for (size_t r = 0; r < 4; r++) {
-        for (uint64_t bits = UINT64_MAX; bits > 1000; bits -= bits / 97) {
+        for (uint64_t bits = UINT64_MAX; bits > 1000; bits = (bits - bits / 97) | 1) {
             double exact = -log(ldexp((double)bits, -64)) * (double)rates[r];
             assert_close((double)estimate_gap(rates[r], bits), exact + 0.5, 0.5 + 2e-6 * (double)rates[r]);
         }
