@@ -24,7 +24,7 @@ static void *jemalloc_find(const char *name, void *fallback)
         static __typeof__(&(name)) _Atomic jemalloc_cached;                                                  \
         if (UNLIKELY(!jemalloc_cached))                                                                      \
             jemalloc_cached = (__typeof__(&(name)))jemalloc_find(#name, (void *)(fallback));                 \
-        jemalloc_cached;                                                                                     \
+        (__typeof__(&(name)))jemalloc_cached;                                                                \
     })
 
 static void *jemalloc_plain_allocate(size_t size, int flags)

@@ -71,7 +71,7 @@ static void files_remember(const struct files_name *name, struct files_history *
     uint64_t index = history->count++;
     if (keep && !history->newest)
         history->newest = pages_map(keep * sizeof *history->newest);
-    if (!history->newest)
+    if (!keep || !history->newest)
         return;
     struct files_stamp *slot = &history->newest[index % keep];
     char path[PATH_MAX];

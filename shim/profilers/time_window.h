@@ -7,7 +7,7 @@
 
 struct time_window_key {
     char thread_name[THREAD_NAME_SIZE]; /* padded with zeros; empty for no thread */
-    const struct labels *labels;        /* the program's own, or NULL */
+    const struct label_set *labels;        /* the program's own, or NULL */
     const char *state;                  /* a constant, or NULL */
 };
 

@@ -1,10 +1,20 @@
-"""What a pair of allocator or lock calls costs. With --check: the instruction counts alone, against their limits."""
+"""What a pair of allocator or lock calls costs. With --check: only the instruction counts, as a test."""
 import pathlib
 import sys
 from typing import NamedTuple
 
 import measure
-from measure import HEAPTRACK, JEMALLOC, JEMALLOC_PROF, PLAIN, TCMALLOC, TCMALLOC_SAMPLER, Environment, row, shim
+from measure import (
+    HEAPTRACK,
+    JEMALLOC,
+    JEMALLOC_PROF,
+    PLAIN,
+    TCMALLOC,
+    TCMALLOC_SAMPLER,
+    Environment,
+    row,
+    shim,
+)
 
 COUNTED_PAIRS = 3_000_000
 TIMED_PAIRS = 3_000_000
@@ -39,8 +49,10 @@ FURTHER = [
 def instructions_a_pair(program: pathlib.Path, case: Case, environment: Environment) -> float:
     """The difference of a long and a short run, which leaves out the start and the end."""
     live = [case.live_gib] if case.live_gib else []
-    short, long = (measure.instructions([program, case.what, pairs, case.threads, *live], environment)
-                   for pairs in (100_000, 100_000 + COUNTED_PAIRS))
+    short, long = (
+        measure.instructions([program, case.what, pairs, case.threads, *live], environment)
+        for pairs in (100_000, 100_000 + COUNTED_PAIRS)
+    )
     return (long - short) / COUNTED_PAIRS / max(case.threads, 1)
 
 
@@ -52,31 +64,49 @@ def count(program: pathlib.Path, case: Case, with_peers: bool) -> bool:
     more = added_instructions(program, case, case.allocator, shim(case.allocator))
     target = f"at most {case.limit}"
     if with_peers and case.allocator is JEMALLOC:
-        target += (f"; jemalloc's profiler {added_instructions(program, case, JEMALLOC, JEMALLOC_PROF):+.1f},"
-                   f" tcmalloc's sampler {added_instructions(program, case, TCMALLOC, TCMALLOC_SAMPLER):+.1f}")
+        target += (
+            f"; jemalloc's profiler {added_instructions(program, case, JEMALLOC, JEMALLOC_PROF):+.1f},"
+            f" tcmalloc's sampler {added_instructions(program, case, TCMALLOC, TCMALLOC_SAMPLER):+.1f}"
+        )
     row(f"Instructions: {case.title}", f"{more:+.1f}", target)
     return more <= case.limit
 
 
 def time_pairs(program: pathlib.Path, what: str, threads: int) -> None:
-    contenders = {"glibc": PLAIN, "ours on glibc": shim(), "jemalloc": JEMALLOC, "ours": shim(JEMALLOC),
-                  "prof": JEMALLOC_PROF, "tcmalloc": TCMALLOC, "sampler": TCMALLOC_SAMPLER}
-    times = measure.interleave(ROUNDS, contenders,
-                               lambda e: float(measure.output([program, what, TIMED_PAIRS, threads], e)))
-    row(f"Time: {'malloc/free' if what == 'malloc' else 'new/delete'}, {max(threads, 1)} thread{'s' * bool(threads)}",
+    contenders = {
+        "glibc": PLAIN,
+        "ours on glibc": shim(),
+        "jemalloc": JEMALLOC,
+        "ours": shim(JEMALLOC),
+        "prof": JEMALLOC_PROF,
+        "tcmalloc": TCMALLOC,
+        "sampler": TCMALLOC_SAMPLER,
+    }
+    times = measure.interleave(
+        ROUNDS, contenders, lambda e: float(measure.output([program, what, TIMED_PAIRS, threads], e))
+    )
+    row(
+        f"Time: {'malloc/free' if what == 'malloc' else 'new/delete'},"
+        f" {'2 threads' if threads else '1 thread'}",
         f"{measure.added(times, 'ours', 'jemalloc').show('+.2f', ' ns')} on jemalloc,"
         f" {measure.added(times, 'ours on glibc', 'glibc').show('+.2f', ' ns')} on glibc",
         f"less than jemalloc's profiler, {measure.added(times, 'prof', 'jemalloc').show('+.2f', ' ns')};"
-        f" tcmalloc's sampler {measure.added(times, 'sampler', 'tcmalloc').show('+.2f', ' ns')}")
+        f" tcmalloc's sampler {measure.added(times, 'sampler', 'tcmalloc').show('+.2f', ' ns')}",
+    )
 
 
 def time_every_allocation(program: pathlib.Path) -> None:
-    times = measure.interleave(ROUNDS, {"plain": PLAIN, "ours": shim(heap_rate=1), "heaptrack": HEAPTRACK},
-                               lambda e: float(measure.output([program, "malloc", TIMED_PAIRS // 10, 0], e)))
+    times = measure.interleave(
+        ROUNDS,
+        {"plain": PLAIN, "ours": shim(heap_rate=1), "heaptrack": HEAPTRACK},
+        lambda e: float(measure.output([program, "malloc", TIMED_PAIRS // 10, 0], e)),
+    )
     ours, theirs = (measure.added(times, name, "plain") for name in ("ours", "heaptrack"))
-    row("Time: malloc/free, every allocation recorded",
+    row(
+        "Time: malloc/free, every allocation recorded",
         f"{ours.show('+.0f', ' ns')}, {ours.median / theirs.median:.2f} of heaptrack's",
-        f"at most 0.25 of heaptrack's {theirs.show('+.0f', ' ns')}")
+        f"at most 0.25 of heaptrack's {theirs.show('+.0f', ' ns')}",
+    )
 
 
 def main() -> None:

@@ -16,14 +16,22 @@ def figures(program: pathlib.Path, mode: str, count: int, environment: Environme
 
 
 def start_and_exit(program: pathlib.Path) -> None:
-    contenders = {"plain": PLAIN, "ours": shim(dir="out"), "jemalloc": JEMALLOC, "prof": JEMALLOC_PROF,
-                  "gperftools": GPERFTOOLS_CPU}
+    contenders = {
+        "plain": PLAIN,
+        "ours": shim(dir="out"),
+        "jemalloc": JEMALLOC,
+        "prof": JEMALLOC_PROF,
+        "gperftools": GPERFTOOLS_CPU,
+    }
     times = measure.interleave(21, contenders, lambda e: figures(program, "spawn", 50, e)[0])
     ours, theirs = measure.added(times, "ours", "plain"), measure.added(times, "prof", "plain")
-    row("Start and exit of a short child", f"{ours.show('+.0f', ' us')}, {ours.median / theirs.median:.2f} of jemalloc's",
-        f"at most a third of jemalloc with its profiler, {theirs.show('+.0f', ' us')}, of which the profiler is"
-        f" {measure.added(times, 'prof', 'jemalloc').median:+.0f};"
-        f" gperftools {measure.added(times, 'gperftools', 'plain').median:+.0f}")
+    row(
+        "Start and exit of a short child",
+        f"{ours.show('+.0f', ' us')}, {ours.median / theirs.median:.2f} of jemalloc's",
+        f"at most a third of jemalloc with its profiler, {theirs.show('+.0f', ' us')}, of which the"
+        f" profiler is {measure.added(times, 'prof', 'jemalloc').median:+.0f};"
+        f" gperftools {measure.added(times, 'gperftools', 'plain').median:+.0f}",
+    )
 
 
 def memory(program: pathlib.Path) -> None:
@@ -32,27 +40,42 @@ def memory(program: pathlib.Path) -> None:
 
     def more(threads: int, environment: Environment) -> float:
         return resident(threads, environment) - resident(threads, PLAIN)
+
     a_thread = (more(THREADS + 20, shim()) - more(20, shim())) / THREADS
-    row("Resident memory before the first dump", f"{more(0, shim()):+.0f} KiB, and {a_thread:.1f} KiB a thread",
+    row(
+        "Resident memory before the first dump",
+        f"{more(0, shim()):+.0f} KiB, and {a_thread:.1f} KiB a thread",
         f"at most 1536 KiB, and 8 a thread; jemalloc with its profiler {more(0, JEMALLOC_PROF):+.0f},"
-        f" gperftools {more(0, GPERFTOOLS_CPU):+.0f}, heaptrack {more(0, HEAPTRACK):+.0f}")
+        f" gperftools {more(0, GPERFTOOLS_CPU):+.0f}, heaptrack {more(0, HEAPTRACK):+.0f}",
+    )
 
 
 def many_threads(program: pathlib.Path) -> None:
-    times = measure.interleave(7, {"plain": PLAIN, "ours": shim(), "wall": shim(profiles="wall")},
-                               lambda e: figures(program, "threads", 1000, e)[0])
-    row("CPU time for 1,000 threads to start, idle a second and end",
-        f"{measure.added(times, 'ours', 'plain').show('+.0f', ' ms')} on {statistics.median(times['plain']):.0f} ms;"
-        f" with `wall`, {measure.added(times, 'wall', 'plain').show('+.0f', ' ms')}")
+    times = measure.interleave(
+        7,
+        {"plain": PLAIN, "ours": shim(), "wall": shim(profiles="wall")},
+        lambda e: figures(program, "threads", 1000, e)[0],
+    )
+    row(
+        "CPU time for 1,000 threads to start, idle a second and end",
+        f"{measure.added(times, 'ours', 'plain').show('+.0f', ' ms')}"
+        f" on {statistics.median(times['plain']):.0f} ms;"
+        f" with `wall`, {measure.added(times, 'wall', 'plain').show('+.0f', ' ms')}",
+    )
 
 
 def dumps(program: pathlib.Path) -> None:
     def dump(mode: str, stacks: int) -> Spread:
         return Spread.of([figures(program, mode, stacks, shim(dir="out", heap_rate=1))[0] for _ in range(11)])
+
     small, large = dump("dump", 10_000), dump("dump", 100_000)
-    row("A dump of 10,000 stacks", f"{small.show('.1f', ' ms')}; ten times the stacks take"
+    row(
+        "A dump of 10,000 stacks",
+        f"{small.show('.1f', ' ms')}; ten times the stacks take"
         f" {large.median / small.median:.1f} times as long; a host with threads loses"
-        f" {dump('pause', 10_000).median * 1000:.0f} us to it", "under 100 ms; at most 12 times; never paused")
+        f" {dump('pause', 10_000).median * 1000:.0f} us to it",
+        "under 100 ms; at most 12 times; never paused",
+    )
 
 
 def main() -> None:

@@ -23,10 +23,15 @@ JEMALLOC: Environment = {"LD_PRELOAD": str(SYSTEM_LIBRARIES / "libjemalloc.so.2"
 JEMALLOC_PROF: Environment = {**JEMALLOC, "MALLOC_CONF": "prof:true"}
 TCMALLOC: Environment = {"LD_PRELOAD": str(SYSTEM_LIBRARIES / "libtcmalloc.so.4")}
 TCMALLOC_SAMPLER: Environment = {**TCMALLOC, "TCMALLOC_SAMPLE_PARAMETER": "524288"}
-GPERFTOOLS_CPU: Environment = {"LD_PRELOAD": str(SYSTEM_LIBRARIES / "libprofiler.so.0"), "CPUPROFILE": "cpu.prof"}
+GPERFTOOLS_CPU: Environment = {
+    "LD_PRELOAD": str(SYSTEM_LIBRARIES / "libprofiler.so.0"),
+    "CPUPROFILE": "cpu.prof",
+}
 # Its recording alone, with none of the work that the heaptrack script adds in other processes.
-HEAPTRACK: Environment = {"LD_PRELOAD": "/usr/lib/heaptrack/libheaptrack_preload.so",
-                          "DUMP_HEAPTRACK_OUTPUT": "/dev/null"}
+HEAPTRACK: Environment = {
+    "LD_PRELOAD": "/usr/lib/heaptrack/libheaptrack_preload.so",
+    "DUMP_HEAPTRACK_OUTPUT": "/dev/null",
+}
 
 
 def shim(under: Environment = PLAIN, **settings: object) -> Environment:
@@ -50,8 +55,20 @@ def compile_program(name: str) -> pathlib.Path:
     """Builds a file of programs/ into the working directory."""
     source = SOURCE / "tools/bench/programs" / name
     program = pathlib.Path(source.stem).absolute()
-    subprocess.run(["cc" if source.suffix == ".c" else "c++", "-O2", "-D_GNU_SOURCE", "-fno-builtin", "-pthread",
-                    f"-I{SOURCE / 'shim/include'}", str(source), "-o", str(program)], check=True)
+    subprocess.run(
+        [
+            "cc" if source.suffix == ".c" else "c++",
+            "-O2",
+            "-D_GNU_SOURCE",
+            "-fno-builtin",
+            "-pthread",
+            f"-I{SOURCE / 'shim/include'}",
+            str(source),
+            "-o",
+            str(program),
+        ],
+        check=True,
+    )
     return program
 
 
@@ -61,7 +78,9 @@ def within(environment: Environment, command: Command) -> list[str]:
 
 
 def output(command: Command, environment: Environment) -> str:
-    result = subprocess.run(within(environment, command), capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    result = subprocess.run(
+        within(environment, command), capture_output=True, text=True, stdin=subprocess.DEVNULL
+    )
     if result.returncode:
         raise SystemExit(f"{' '.join(within(environment, command))} failed:\n{result.stderr}")
     return result.stdout
@@ -69,8 +88,15 @@ def output(command: Command, environment: Environment) -> str:
 
 def counting(command: Command, environment: Environment) -> list[str]:
     """The command line that runs `command` under valgrind. Read the result with `counted`."""
-    return ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--trace-children=yes", "--log-file=count.%p",
-            "--cachegrind-out-file=/dev/null", *within(environment, command)]
+    return [
+        "valgrind",
+        "--tool=cachegrind",
+        "--cache-sim=no",
+        "--trace-children=yes",
+        "--log-file=count.%p",
+        "--cachegrind-out-file=/dev/null",
+        *within(environment, command),
+    ]
 
 
 def counted() -> int:
@@ -90,6 +116,7 @@ def instructions(command: Command, environment: Environment) -> int:
 @dataclasses.dataclass
 class Spread:
     """A median, and the quartiles around it."""
+
     low: float
     median: float
     high: float
@@ -102,13 +129,15 @@ class Spread:
         return f"{self.median:{form}}{unit} ({self.low:{form}} to {self.high:{form}})"
 
 
-def interleave(rounds: int, contenders: dict[str, Environment],
-               take: Callable[[Environment], float]) -> dict[str, list[float]]:
+def interleave(
+    rounds: int, contenders: dict[str, Environment], take: Callable[[Environment], float]
+) -> dict[str, list[float]]:
     """Measures each contender once a round, in rotating order, so that all meet the same noise."""
     values: dict[str, list[float]] = {name: [] for name in contenders}
     names = list(contenders)
     for turn in range(rounds):
-        for name in names[turn % len(names):] + names[:turn % len(names)]:
+        first = turn % len(names)
+        for name in names[first:] + names[:first]:
             values[name].append(take(contenders[name]))
     return values
 

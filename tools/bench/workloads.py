@@ -66,8 +66,12 @@ def run_sqlite(launch: Launcher, environment: Environment) -> float:
 
 
 def run_python(launch: Launcher, environment: Environment) -> float:
-    return cpu_seconds(launch(["/usr/bin/python3", "-c", PYTHON],
-                              {**environment, "PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "1"}))
+    return cpu_seconds(
+        launch(
+            ["/usr/bin/python3", "-c", PYTHON],
+            {**environment, "PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "1"},
+        )
+    )
 
 
 def run_compiler(launch: Launcher, environment: Environment) -> float:
@@ -85,10 +89,29 @@ def run_redis(launch: Launcher, environment: Environment) -> float:
         deadline = time.monotonic() + 60
         while not socket.exists() and time.monotonic() < deadline:
             time.sleep(0.01)
-        measure.output(["redis-benchmark", "-s", socket, "-c", 1, "-P", 8, "-n", 40000, "-r", 100000,
-                        "-t", "set,get,lpush,sadd,zadd"], measure.PLAIN)
+        measure.output(
+            [
+                "redis-benchmark",
+                "-s",
+                socket,
+                "-c",
+                1,
+                "-P",
+                8,
+                "-n",
+                40000,
+                "-r",
+                100000,
+                "-t",
+                "set,get,lpush,sadd,zadd",
+            ],
+            measure.PLAIN,
+        )
         measure.output(["redis-cli", "-s", socket, "shutdown", "nosave"], measure.PLAIN)
-    return cpu_seconds(launch(["redis-server", "--port", 0, "--unixsocket", socket, "--save", ""], environment), load)
+
+    return cpu_seconds(
+        launch(["redis-server", "--port", 0, "--unixsocket", socket, "--save", ""], environment), load
+    )
 
 
 class Workload(NamedTuple):
@@ -97,5 +120,9 @@ class Workload(NamedTuple):
     percent_limit: int = 1
 
 
-WORKLOADS = [Workload("sqlite3", run_sqlite), Workload("python3 with PYTHONMALLOC=malloc", run_python, 2),
-             Workload("a g++ compile", run_compiler), Workload("redis-server under redis-benchmark", run_redis)]
+WORKLOADS = [
+    Workload("sqlite3", run_sqlite),
+    Workload("python3 with PYTHONMALLOC=malloc", run_python, 2),
+    Workload("a g++ compile", run_compiler),
+    Workload("redis-server under redis-benchmark", run_redis),
+]

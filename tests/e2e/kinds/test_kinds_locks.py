@@ -9,8 +9,15 @@ from support.pprof import Profile, go_pprof
 from support.shim import files, host, last_profile, run, start, wait_for
 
 
-@pytest.mark.parametrize("mode, holder", [("guard", "hold_guard"), ("condition", "hold_then_wait"),
-                                          ("rwlock", "hold_for_writing"), ("timeout", "hold_past_time_outs")])
+@pytest.mark.parametrize(
+    "mode, holder",
+    [
+        ("guard", "hold_guard"),
+        ("condition", "hold_then_wait"),
+        ("rwlock", "hold_for_writing"),
+        ("timeout", "hold_past_time_outs"),
+    ],
+)
 def test_mutex_blames_the_holder_and_block_the_waiters(tmp_path, mode, holder):
     waited = int(run([host("kinds_holder"), mode], tmp_path, profiles="mutex,block").stdout)
     mutex, block = last_profile(tmp_path, "mutex"), last_profile(tmp_path, "block")
@@ -44,24 +51,44 @@ def snapshot_when(process, out, condition):
         wait_for(lambda: len(files(out, "threads")) > count, "a threads file")
         profile = Profile(files(out, "threads")[-1])
         return condition(profile) and profile
+
     return wait_for(settled, "the threads to settle", timeout=20)
 
 
 def test_a_deadlock_shows_both_stacks_and_the_cycle(tmp_path):
     with start([host("kinds_stuck")], tmp_path, profiles="threads", cpu_hz=1) as process:
-        profile = snapshot_when(process, tmp_path, lambda p: "deadlock" in p.comments and p.select(leaf="spin")
-                                and len(p.select(state="sleeping")) == 2 and p.select(wait="join"))
+        profile = snapshot_when(
+            process,
+            tmp_path,
+            lambda p: "deadlock" in p.comments
+            and p.select(leaf="spin")
+            and len(p.select(state="sleeping")) == 2
+            and p.select(wait="join"),
+        )
         assert process.communicate("", timeout=30) == ("", "")
         assert process.returncode == 0, "a sleep was cut short"
     threads = {sample.labels["thread"]: sample for sample in profile.samples}
     assert {name: (s.labels["state"], s.labels.get("holder")) for name, s in threads.items()} == {
-        "kinds_stuck": ("blocked", "lefty"), "lefty": ("blocked", "righty"), "righty": ("blocked", "lefty"),
-        "dozer": ("sleeping", None), "reader": ("sleeping", None), "spinner": ("running", None)}
-    for name, other, function in ("lefty", "righty", "take_left_first"), ("righty", "lefty", "take_right_first"):
+        "kinds_stuck": ("blocked", "lefty"),
+        "lefty": ("blocked", "righty"),
+        "righty": ("blocked", "lefty"),
+        "dozer": ("sleeping", None),
+        "reader": ("sleeping", None),
+        "spinner": ("running", None),
+    }
+    for name, other, function in ("lefty", "righty", "take_left_first"), (
+        "righty",
+        "lefty",
+        "take_right_first",
+    ):
         labels, holder_tid = threads[name].labels, threads[other].labels["tid"]
-        assert threads[name].stack[0] == function and labels["waited"] > 0 and labels["holder_tid"] == holder_tid
-        assert (f"{name} ({labels['tid']}) waits for mutex {labels['object']}, held by {other} ({holder_tid})"
-                in profile.comments["deadlock"])
+        assert (
+            threads[name].stack[0] == function and labels["waited"] > 0 and labels["holder_tid"] == holder_tid
+        )
+        assert (
+            f"{name} ({labels['tid']}) waits for mutex {labels['object']}, held by {other} ({holder_tid})"
+            in profile.comments["deadlock"]
+        )
     assert profile.comments["deadlock"].count("waits for") == 2
     assert threads["dozer"].stack[1] == "doze" and threads["kinds_stuck"].stack[0] == "main"
     assert "read_input" in threads["reader"].stack and threads["spinner"].stack[:2] == ["spin", "keep_busy"]
