@@ -29,6 +29,7 @@ struct background_timer {
 /* Set up once, then the thread's own. */
 static struct background_timer background_timers[BACKGROUND_MAX_TIMERS];
 static size_t background_timer_count;
+static bool background_is_required;
 static int64_t (*background_tasks[BACKGROUND_MAX_TASKS])(int64_t now_ns);
 static size_t background_task_count;
 static void (*background_serve)(void);
@@ -58,9 +59,14 @@ void background_add_task(int64_t (*task)(int64_t now_ns))
         background_tasks[background_task_count++] = task;
 }
 
+void background_require(void)
+{
+    background_is_required = true;
+}
+
 bool background_is_needed(void)
 {
-    return background_timer_count > 0;
+    return background_is_required || background_timer_count > 0;
 }
 
 /* Returns when the next one is due. */

@@ -18,7 +18,8 @@ void background_add_timer(int64_t period_ns, void (*fire)(void));
  * by which it wants the next round, or INT64_MAX. A task alone does not make the thread needed. */
 void background_add_task(int64_t (*task)(int64_t now_ns));
 
-/* Whether the thread should run even in a host that has no threads. */
+/* The thread is to run even in a host that has no threads. A timer implies it. */
+void background_require(void);
 bool background_is_needed(void);
 
 /* Ordinary threads only. */

@@ -6,6 +6,7 @@
 #include "output/background.h"
 #include "output/dump.h"
 #include "profilers/trace.h"
+#include "profilers/wall.h"
 
 /* Marks a slot as taken, since a nonce may be 0. */
 #define TRIGGERS_ASKER (UINT64_C(1) << 32)
@@ -49,6 +50,9 @@ static void triggers_fire_heap_interval(void)
 void triggers_start(void)
 {
     background_set_server(triggers_serve);
+    background_add_task(wall_sample);
+    if (run_has_kind(KIND_WALL))
+        background_require();
     if (run.settings.interval_ns)
         background_add_timer(run.settings.interval_ns, triggers_fire_interval);
     if (run.settings.heap_interval_ns)

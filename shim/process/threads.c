@@ -13,6 +13,7 @@
 #include "profilers/cpu.h"
 #include "profilers/sample.h"
 #include "profilers/ticks.h"
+#include "profilers/trace.h"
 
 /* Setting a key beyond these makes glibc allocate. */
 enum { THREADS_KEYS_WITHOUT_MALLOC = 32 };
@@ -46,6 +47,7 @@ static void threads_end(void *record)
         return;
     ticks_detach(thread);
     cpu_settle_thread(thread);
+    trace_end_thread(thread);
     bool is_reusable = signal_stack_detach();
     masks_reveal();
     thread_self = NULL;
@@ -135,6 +137,7 @@ static struct thread *threads_claim_for(void *function, void *argument)
     if (thread) {
         thread->start_function = function;
         thread->start_argument = argument;
+        thread->labels = thread_self ? thread_self->labels : NULL;
         threads_alive++;
     }
     return thread;

@@ -65,15 +65,16 @@ void wait_end(struct wait *wait, bool has_waited)
 {
     if (!wait->start_ns)
         return;
-    if (thread_self)
-        wait_unpublish(&thread_self->wait);
     int64_t end_ns = clock_now();
     if (wait->queue)
         mutex_leave_queue(wait->queue, end_ns, wait->has_lock);
-    if (!has_waited || !wait_is_watched || !sample_is_allowed())
-        return;
-    if (wait->type != WAIT_SLEEP && run_has_kind(KIND_BLOCK))
-        block_record(wait, end_ns - wait->start_ns);
-    if (trace_is_recording())
-        trace_add_wait(wait, end_ns - wait->start_ns);
+    if (has_waited && wait_is_watched && sample_is_allowed()) {
+        if (wait->type != WAIT_SLEEP && run_has_kind(KIND_BLOCK))
+            block_record(wait, end_ns - wait->start_ns);
+        if (trace_is_recording())
+            trace_add_wait(wait, end_ns - wait->start_ns);
+    }
+    /* Last, so that a trace read just now finds the wait either open or ended. */
+    if (thread_self)
+        wait_unpublish(&thread_self->wait);
 }

@@ -40,7 +40,7 @@ static COLD bool arena_grow(struct arena *arena, struct arena_chunk *full, size_
 {
     size_t size = MIN_OF(full ? full->size * 2 : 0, MIN_OF(arena_cap / 64, ARENA_LARGEST_CHUNK));
     size = ROUND_UP(MAX_OF(size, needed + sizeof *full), ARENA_FIRST_CHUNK);
-    if (!arena_has_room(arena->use, size))
+    if (!arena_has_room(arena->use, size) || (arena->limit && arena->charged + size > arena->limit))
         return false;
     /* Charged before the second look, so that racing threads cannot pass the cap together. */
     arena_charged[arena->use] += size;

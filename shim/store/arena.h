@@ -11,9 +11,10 @@ enum arena_use {
     ARENA_USE_COUNT
 };
 
-/* Starts zeroed but for `use`. */
+/* Starts zeroed but for `use` and `limit`. */
 struct arena {
     enum arena_use use;
+    size_t limit; /* of its own, if not 0 */
     struct arena_chunk *_Atomic newest;
     _Atomic size_t charged;
 };
