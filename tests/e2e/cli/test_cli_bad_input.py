@@ -113,6 +113,11 @@ def test_a_bomb_is_refused_at_the_limit(tmp_path):
     result = profshim("top", tmp_path / "bomb", status=1, popen=limited(resource.RLIMIT_DATA, 1024 * MIB))
     assert "bomb: unzips to more than the limit of 512 MiB" in result.stderr
 
+    # One that states its size is refused without the memory to hold it.
+    (tmp_path / "bomb").write_bytes(gzip.compress(bytes(40 * MIB))[:-4] + (1024 * MIB).to_bytes(4, "little"))
+    result = profshim("top", tmp_path / "bomb", status=1, popen=limited(resource.RLIMIT_DATA, 64 * MIB))
+    assert "limit of 512 MiB" in result.stderr
+
     with zipfile.ZipFile(tmp_path / "b.zip", "w", zipfile.ZIP_DEFLATED) as bundle:
         bundle.writestr("pprof/profile", b"x")
         bundle.filelist[0].file_size = 1024 * MIB

@@ -1,5 +1,6 @@
 #include "tools/cli/common/gunzip.h"
 
+#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 #define ZLIB_CONST
@@ -10,11 +11,25 @@
 enum {
     GZIP_WINDOW_BITS = 16 + MAX_WBITS,
     USUAL_RATIO = 6, /* few profiles shrink by more, so the buffer seldom moves */
+    BOMB_RATIO = 100,
+    BOMB_PROOF = 16 << 20,
 };
 
 bool gunzip_recognizes(const void *data, size_t size)
 {
     return size >= 2 && memcmp(data, "\x1f\x8b", 2) == 0;
+}
+
+/* The size in the last four bytes is noise in a file that is cut short, so it is believed only of data that
+ * has already swollen as no profile does. That spares most bombs the seconds that it takes to reach the
+ * limit. */
+static bool admits_to_being_a_bomb(const z_stream *stream)
+{
+    uint32_t stated;
+    if (stream->total_out < BOMB_PROOF || stream->total_out / BOMB_RATIO < stream->total_in)
+        return false;
+    memcpy(&stated, stream->next_in + stream->avail_in - sizeof stated, sizeof stated);
+    return le32toh(stated) > FILE_MAX_INPUT;
 }
 
 static bool inflate_all(z_stream *stream, struct blob *plain, struct error *error)
@@ -30,7 +45,7 @@ static bool inflate_all(z_stream *stream, struct blob *plain, struct error *erro
         stream->avail_out = (uInt)(capacity - plain->size);
         int result = inflate(stream, Z_NO_FLUSH);
         plain->size = capacity - stream->avail_out;
-        if (plain->size > FILE_MAX_INPUT)
+        if (plain->size > FILE_MAX_INPUT || admits_to_being_a_bomb(stream))
             return error_set(error, "unzips to more than the limit of %d MiB", FILE_MAX_INPUT_MIB);
         if (result == Z_STREAM_END && !stream->avail_in)
             return true;

@@ -1,18 +1,17 @@
 #include <dirent.h>
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
-#include <stdio.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
+#include "tools/cli/common/elf_file.h"
 #include "tools/cli/common/file.h"
 #include "tools/cli/debuginfo/module.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 
-enum { MAX_BUILD_ID = 64, NANOSECONDS = 1000000000 };
+enum { NANOSECONDS = 1000000000 };
 
 struct search {
     const struct pprof_mapping *mapping;
@@ -27,27 +26,10 @@ enum lead {
     LEAD_ANY,      /* only its build id can tell */
 };
 
-static bool has_section(Elf *elf, const char *wanted)
+static bool has_section(Elf *elf, const char *name)
 {
-    size_t names;
-    if (elf_getshdrstrndx(elf, &names) != 0)
-        return false;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-        if (name && strcmp(name, wanted) == 0)
-            return header.sh_type != SHT_NOBITS;
-    }
-    return false;
-}
-
-static void read_build_id(Elf *elf, char hex[2 * MAX_BUILD_ID + 1])
-{
-    const void *bytes;
-    ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
-    hex[0] = '\0';
-    for (ssize_t i = 0; i < size && i < MAX_BUILD_ID; i++)
-        sprintf(hex + 2 * i, "%02x", ((const uint8_t *)bytes)[i]);
+    GElf_Shdr header;
+    return elf_file_section(elf, name, &header) && header.sh_type != SHT_NOBITS;
 }
 
 /* A profile may name any path, and opening a device or a pipe can block or act. */
@@ -55,25 +37,17 @@ static Elf *open_elf(const char *path, struct stat *status)
 {
     if (stat(path, status) != 0 || !S_ISREG(status->st_mode) || status->st_size < (off_t)sizeof(Elf32_Ehdr))
         return NULL;
-    int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (descriptor < 0)
-        return NULL;
-    Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
-    if (elf && (elf_kind(elf) != ELF_K_ELF || elf_cntl(elf, ELF_C_FDREAD) != 0)) {
-        elf_end(elf);
-        elf = NULL;
-    }
-    close(descriptor);
-    return elf;
+    char absolute[PATH_MAX];
+    return realpath(path, absolute) ? elf_file_open(absolute) : NULL;
 }
 
 /* NULL when it is the right file; else the reason, to free(). */
 static char *find_fault(const struct search *search, Elf *elf, const char *path, enum lead lead,
                         time_t changed)
 {
-    char found[2 * MAX_BUILD_ID + 1];
+    char found[2 * ELF_FILE_MAX_BUILD_ID + 1];
     const char *wanted = search->mapping->build_id;
-    read_build_id(elf, found);
+    elf_file_build_id(elf, found);
     if (*wanted && strcasecmp(found, wanted) != 0)
         return memory_format("%s has another build id (%s, not %s)", path, *found ? found : "none", wanted);
     if (!*wanted && lead == LEAD_RECORDED && search->time_ns && changed > search->time_ns / NANOSECONDS)
@@ -151,7 +125,6 @@ struct debug_module debug_module_find(const struct pprof_mapping *mapping, int64
                                       const struct symbolize_options *options)
 {
     struct search search = {.mapping = mapping, .time_ns = time_ns};
-    elf_version(EV_CURRENT);
     try_path(&search, LEAD_RECORDED, memory_format("%s", mapping->filename));
     for (size_t i = 0; i < options->debug_dir_count; i++)
         try_debug_dir(&search, options->debug_dirs[i]);

@@ -3,7 +3,7 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "tools/cli/process/elf_file.h"
+#include "tools/cli/common/elf_file.h"
 
 /* The start of an entry, as compilers encode it. libunwind reads it properly, and refuses a wrong match. */
 struct entry_start {

@@ -9,9 +9,9 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "tools/cli/common/elf_file.h"
 #include "tools/cli/common/file.h"
 #include "tools/cli/common/memory.h"
-#include "tools/cli/process/elf_file.h"
 
 #define SHIM_NAME "libprofshim.so"
 #define JEMALLOC_NAME "libjemalloc.so.2"

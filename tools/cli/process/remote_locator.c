@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "tools/cli/common/elf_file.h"
 #include "tools/cli/common/file.h"
-#include "tools/cli/process/elf_file.h"
 
 struct remote_locator remote_locator_new(pid_t id, const struct target_maps *maps)
 {

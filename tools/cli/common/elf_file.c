@@ -1,4 +1,4 @@
-#include "tools/cli/process/elf_file.h"
+#include "tools/cli/common/elf_file.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
