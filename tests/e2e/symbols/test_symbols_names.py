@@ -114,11 +114,12 @@ def test_every_linker_gives_true_mappings_and_lines(tmp_path, name):
 @pytest.mark.parametrize("name", ["symbols_bfd_fixed", "symbols_gold_pie", "symbols_lld_pie"])
 def test_ticks_in_the_vdso_and_the_plt_have_whole_stacks(tmp_path, name):
     shim.run([linked(name), "burn"], tmp_path, cpu_hz=1000, profiles="cpu")
-    samples = [sample for sample in shim.last_profile(tmp_path, "cpu").samples if "[unsampled]" not in sample.stack]
-    assert not [sample for sample in samples if sample.stack[-1] == "[unwind failed]"]
+    profile = shim.last_profile(tmp_path, "cpu")
+    samples = profile.select(under="burn")
+    assert not profile.select(under="[unwind failed]")
     in_vdso = [sample for sample in samples if sample.frames[0].mapping.file == "[vdso]"]
     assert in_vdso and all(sample.stack[-1] == "_start" for sample in in_vdso)
-    assert not [sample for sample in samples if sample.stack[0].startswith(name) and "burn" in sample.stack]
+    assert not [sample for sample in samples if sample.stack[0].startswith(name)]
 
 
 def test_stripped_functions_are_named_by_their_start(tmp_path):
@@ -135,7 +136,8 @@ def test_debug_file_is_found_by_build_id(tmp_path):
     debug_file = pathlib.Path(f"/usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug")
     if not debug_file.exists():
         pytest.skip("libc's debug file is not installed")
-    assert caller_of_main.name == tool("addr2line", "-f", "-e", debug_file, hex(elf_address(caller_of_main))).split()[0]
+    address = hex(elf_address(caller_of_main))
+    assert caller_of_main.name == tool("addr2line", "-f", "-e", debug_file, address).split()[0]
 
 
 @pytest.mark.parametrize("folder, source, is_named", [
@@ -185,7 +187,8 @@ def test_relative_plugin_path_survives_chdir(tmp_path, build_id, ending):
     for name in ("alpha", "omega"):
         (tmp_path / name).mkdir()
         put(plugin(name, build_id), tmp_path / name / "plugin.so")
-    leak = only_leak(tmp_path, ACTOR, "chdir", tmp_path / "alpha", "open", "./plugin.so", "chdir", "../omega", *ending)
+    leak = only_leak(tmp_path, ACTOR, "chdir", tmp_path / "alpha", "open", "./plugin.so",
+                     "chdir", "../omega", *ending)
     assert leak.stack[:3] == ["leak_in_alpha", "plugin_run", "run_plugin"]
     assert leak.frames[0].mapping.file == str(tmp_path / "alpha/plugin.so")
 
@@ -206,7 +209,8 @@ def test_unloaded_plugin_keeps_its_names_under_a_successor(tmp_path, build_id):
 def test_reloading_adds_no_stacks(tmp_path, build_id):
     found, _ = act(tmp_path, ACTOR, "reload", plugin("alpha", build_id), plugin("omega", build_id))
     profile = shim.last_profile(tmp_path, "heap")
-    assert [profile.total("inuse_objects", leaf=f"leak_in_{name}") for name in ("alpha", "omega")] == [300, 300]
+    for leaf in ("leak_in_alpha", "leak_in_omega"):
+        assert profile.total("inuse_objects", leaf=leaf) == 300
     assert len(found) <= 6  # the first rounds may find other addresses free
 
 
@@ -257,7 +261,8 @@ def test_library_with_its_program_headers_at_the_end(tmp_path):
 
 def test_fifo_in_place_of_a_plugin_does_not_stall_the_dump(tmp_path):
     path = put(plugin("alpha"), tmp_path / "plugin.so")
-    leak = only_leak(tmp_path, ACTOR, "open", path, "close", "wait", pauses=[lambda: (path.unlink(), os.mkfifo(path))])
+    leak = only_leak(tmp_path, ACTOR, "open", path, "close", "wait",
+                     pauses=[lambda: (path.unlink(), os.mkfifo(path))])
     assert leak.stack[0].startswith("plugin.so+0x")
 
 
@@ -272,8 +277,8 @@ def test_generated_code_is_named_from_the_perf_map(tmp_path):
 def test_libunwind_gives_the_same_stacks(tmp_path):
     stacks = {}
     for unwinder in ("builtin", "libunwind"):
-        found, _ = act(tmp_path / unwinder, ACTOR, "leak", "open", plugin("alpha"), "close", "open", plugin("omega"),
-                       "hand-over", "die", unwinder=unwinder)
+        found, _ = act(tmp_path / unwinder, ACTOR, "leak", "open", plugin("alpha"), "close",
+                       "open", plugin("omega"), "hand-over", "die", unwinder=unwinder)
         stacks[unwinder] = sorted(leak.stack for leak in found)
     assert len(stacks["builtin"]) == 4 and stacks["libunwind"] == stacks["builtin"]
 

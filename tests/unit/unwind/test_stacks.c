@@ -114,17 +114,23 @@ static void a_walk_leaves_an_alternate_signal_stack(void **state)
 }
 
 /* In strict mode the kernel kills a process at any call but read, write, exit and sigreturn. */
-static void a_warm_walk_makes_no_system_call(void **state)
+static void walk_cold_then_confined(void)
 {
-    (void)state;
-    pid_t child = fork();
-    for (volatile int round = 0; !child; round++) {
+    for (volatile int round = 0;; round++) {
         descend(30, 1024);
         if (round)
             sys_call(SYS_exit, !trace_is_whole(&trace_last));
         if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) != 0)
             _exit(2);
     }
+}
+
+static void a_warm_walk_makes_no_system_call(void **state)
+{
+    (void)state;
+    pid_t child = fork();
+    if (!child)
+        walk_cold_then_confined();
     int status;
     assert_int_equal(waitpid(child, &status, 0), child);
     if (WIFEXITED(status) && WEXITSTATUS(status) == 2)
