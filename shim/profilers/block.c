@@ -25,12 +25,13 @@ void block_after_fork(void)
 
 static void block_report_record(const struct table_record *record, void *context)
 {
-    struct pprof_label label = {.key = "wait", .text = record->key ? wait_type_name(record->key[0]) : NULL};
+    struct pprof_label label = {.key = "wait",
+                                .text = record->key_words ? wait_type_name(record->key[0]) : NULL};
     report_add(context,
                &(struct report_row){record->frames,
                                     record->depth,
                                     &label,
-                                    record->key != NULL,
+                                    record->key_words != 0,
                                     {estimate_whole_count(record->counters[0]), record->counters[1]}});
 }
 

@@ -10,5 +10,6 @@ void block_record(const struct wait *wait, int64_t duration_ns);
 void block_after_fork(void);
 void block_report(struct report *report);
 
-/* Reports any table whose counters are contentions, as estimated counts, and delay, keyed by wait type. */
+/* Reports any table whose counters are contentions, as estimated counts, and delay, keyed by wait type or by
+ * nothing. */
 void block_report_table(struct table *table, struct report *report);
