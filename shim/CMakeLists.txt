@@ -10,7 +10,7 @@ target_compile_options(profshim_shim_options INTERFACE
   -fasynchronous-unwind-tables -ftls-model=initial-exec -fno-plt -fno-stack-protector -U_FORTIFY_SOURCE
   $<$<STREQUAL:${PROFSHIM_ARCH},x86_64>:-fcf-protection=none>)
 
-set(layers base store unwind symbols profilers output process hooks api)
+set(layers base store unwind symbols profilers output http process hooks api)
 foreach(layer IN LISTS layers)
   file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.c ${layer}/arch/${PROFSHIM_ARCH}/*.c)
   add_library(profshim_${layer} OBJECT ${sources})

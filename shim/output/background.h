@@ -6,8 +6,22 @@
  * taken. */
 #pragma once
 
+#include <poll.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+
+enum { BACKGROUND_MAX_POLLS = 136 };
+
+/* Work that waits on descriptors. They go with the thread, so it begins anew each time that the thread does.
+ */
+struct background_service {
+    void (*begin)(void); /* done before background_start returns */
+    /* Deals with the events in the `*count` polls of its last round, and puts the next ones in their place.
+     * Returns as a task does. */
+    int64_t (*round)(struct pollfd polls[BACKGROUND_MAX_POLLS], size_t *count);
+    void (*end)(void);
+};
 
 /* Set-up, before the thread first starts. The functions run on it. */
 /* `serve` runs after each background_wake. */
@@ -17,6 +31,8 @@ void background_add_timer(int64_t period_ns, void (*fire)(void));
 /* `task` is called on every round of the thread's loop, also after a request, and returns the monotonic time
  * by which it wants the next round, or INT64_MAX. A task alone does not make the thread needed. */
 void background_add_task(int64_t (*task)(int64_t now_ns));
+/* With a service, the thread of output/errand.h runs too. */
+void background_set_service(const struct background_service *service);
 
 /* The thread is to run even in a host that has no threads. A timer implies it. */
 void background_require(void);

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/next.h"
 #include "base/run.h"
+#include "http/server.h"
 #include "output/background.h"
 #include "output/dump.h"
 #include "output/exclusive.h"
@@ -44,6 +45,7 @@ static void ending_finish(bool is_before_exec)
     if (!ending_is_ours())
         return;
     ending_yield_to_death();
+    server_finish();
     triggers_finish(is_before_exec);
     ending_yield_to_death();
 }
@@ -126,6 +128,7 @@ void ending_by_signal(int signal)
         ending_send_later(SIGKILL, ENDING_KILL_AFTER);
         exclusive_let_through(signal);
         signal_set_apply(SIG_UNBLOCK, SIGNAL_BIT(signal));
+        server_finish();
         triggers_finish(false);
     }
     ending_die_of(signal);
@@ -138,8 +141,10 @@ void ending_by_exec(void)
 
 void ending_undo_exec(void)
 {
-    if (ending_is_ours())
-        dump_reopen();
+    if (!ending_is_ours())
+        return;
+    dump_reopen();
+    server_resume();
 }
 
 void ending_by_sandbox(void)

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "base/run.h"
+#include "http/server.h"
 #include "output/background.h"
 #include "output/triggers.h"
 #include "process/dispositions.h"
@@ -40,6 +41,7 @@ static void fork_begin_run(void)
     threads_after_fork();
     profilers_after_fork();
     triggers_after_fork();
+    server_after_fork();
     ending_after_fork();
     dispositions_adopt_prof();
     if (run.pid == 1)

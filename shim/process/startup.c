@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "base/run.h"
+#include "http/server.h"
 #include "output/background.h"
 #include "output/triggers.h"
 #include "process/dispositions.h"
@@ -93,6 +94,7 @@ static void startup_take_over(void)
     threads_equip_self();
     profilers_start_ticking();
     triggers_start();
+    server_start();
     marker_show();
     ending_start();
     /* The thread first: it makes an allocator that is not yet set up register its fork handlers before ours.

@@ -1,0 +1,89 @@
+#include "http/recording.h"
+
+#include "base/pages.h"
+#include "http/product.h"
+#include "output/exclusive.h"
+#include "profilers/cpu.h"
+
+#define RECORDING_WEIGHING_GAP (50 * CLOCK_MILLISECOND)
+/* Weighing takes at most this share of a core. */
+enum { RECORDING_WEIGHING_SHARE = 25 };
+
+struct recording_window {
+    struct stream_window samples;
+};
+
+static void recording_open_job(void *context)
+{
+    struct recording *recording = context;
+    cpu_open_window(&recording->window->samples);
+}
+
+static void recording_close_job(void *context)
+{
+    struct recording *recording = context;
+    cpu_close_window(&recording->window->samples);
+}
+
+static bool recording_make(struct product *product, void *context)
+{
+    struct recording *recording = context;
+    struct report report;
+    report_init(&report, product->pool, kind_name(recording->kind));
+    cpu_report_window(&recording->window->samples, &report);
+    return render_pprof(&product->render, &report, &product->content);
+}
+
+const char *recording_open(struct recording *recording, enum kind kind, const char *trigger,
+                           int64_t duration_ns, uint64_t target_bytes)
+{
+    if (kind != KIND_CPU)
+        return "This kind cannot be recorded";
+    *recording = (struct recording){kind, trigger, pages_map(sizeof *recording->window), 0, target_bytes, 0};
+    if (!recording->window)
+        return PRODUCT_NO_MEMORY;
+    if (!exclusive_run(recording_open_job, recording)) {
+        pages_unmap(recording->window, sizeof *recording->window);
+        recording->window = NULL;
+        return PRODUCT_STUCK;
+    }
+    int64_t now_ns = clock_now();
+    recording->end_ns = now_ns + duration_ns;
+    recording->next_weighing_ns = target_bytes ? now_ns + RECORDING_WEIGHING_GAP : INT64_MAX;
+    return NULL;
+}
+
+/* A profile's size is mostly compressed names, which no count of samples foretells: so it is made and
+ * measured.
+ */
+static bool recording_weigh(struct product *product, void *context)
+{
+    struct recording *recording = context;
+    if (recording_make(product, recording) && product->content.size >= recording->target_bytes)
+        recording->end_ns = 0;
+    return true;
+}
+
+int64_t recording_step(struct recording *recording, int64_t now_ns)
+{
+    if (now_ns < recording->end_ns && now_ns >= recording->next_weighing_ns) {
+        int64_t start_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
+        product_make(recording_weigh, recording, recording->trigger, NULL);
+        int64_t gap_ns = (clock_read(CLOCK_THREAD_CPUTIME_ID) - start_ns) * RECORDING_WEIGHING_SHARE;
+        recording->next_weighing_ns = now_ns + MAX_OF(gap_ns, RECORDING_WEIGHING_GAP);
+    }
+    return now_ns < recording->end_ns ? MIN_OF(recording->end_ns, recording->next_weighing_ns) : 0;
+}
+
+const char *recording_write(struct recording *recording, struct bytes *out)
+{
+    return product_make(recording_make, recording, recording->trigger, out);
+}
+
+void recording_close(struct recording *recording)
+{
+    /* A window that could not be closed is still written to, so its memory has to stay. */
+    if (recording->window && exclusive_run(recording_close_job, recording))
+        pages_unmap(recording->window, sizeof *recording->window);
+    recording->window = NULL;
+}

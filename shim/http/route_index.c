@@ -1,0 +1,82 @@
+/* /debug/pprof/: a page that lists the other routes. */
+#include <string.h>
+
+#include "base/run.h"
+#include "http/markup.h"
+#include "http/product.h"
+#include "http/routes.h"
+
+static const struct {
+    const char *link;
+    const char *name;
+    const char *description;
+} route_index_others[] = {
+    {"profile?seconds=30", "profile", "CPU time over the next 30 seconds"},
+    {"wall?seconds=30", "wall", "Where threads are, running or not, over the next 30 seconds"},
+    {"trace?seconds=1", "trace", "A timeline of the next second, for Perfetto"},
+    {"goroutine?debug=2", "full stack dump", "Each thread's stack, as text"},
+    {"cmdline", "cmdline", "The program's arguments"},
+    {"symbol", "symbol", "The names of addresses, for pprof"},
+    {"../vars", "/debug/vars", "Memory figures and published variables, as JSON"},
+    {"../profiles?profile=5s&amp;trace=1s", "/debug/profiles", "One zip with all of it, after six seconds"},
+};
+
+/* As in Go: the things counted where a profile only counts, and else its stacks. */
+static int64_t route_index_count(const struct snapshot *snapshot, struct pool *pool)
+{
+    struct report report;
+    snapshot_report(snapshot, pool, &report);
+    int64_t count = 0;
+    for (size_t r = 0; r < report_row_count(&report); r++)
+        count += report.header.sample_type_count == 1 ? report_rows(&report)[r].values[0] : 1;
+    return count;
+}
+
+static void route_index_snapshot(struct product *product, const struct snapshot *snapshot)
+{
+    struct bytes *page = &product->content;
+    /* "./" keeps a name with a colon from being a URL's scheme. */
+    markup_format(page, "<tr><td>%ld</td><td><a href=\"%s", route_index_count(snapshot, product->pool),
+                  strchr(snapshot->name, ':') ? "./" : "");
+    markup_segment(page, snapshot->name);
+    bytes_append_string(page, "?debug=1\">");
+    markup_html(page, snapshot->name);
+    markup_format(page, "</a></td><td>%s", snapshot->description);
+    if (!snapshot_is_on(snapshot))
+        markup_format(page, " (off: add <code>%s</code> to <code>PROFSHIM_PROFILES</code>)",
+                      kind_name(snapshot->kind));
+    bytes_append_string(page, "</td></tr>\n");
+}
+
+static bool route_make_index(struct product *product, void *unused)
+{
+    (void)unused;
+    struct bytes *page = &product->content;
+    bytes_append_string(page,
+                        "<!DOCTYPE html>\n<html lang=\"en\">\n<title>/debug/pprof/</title>\n"
+                        "<meta name=\"viewport\" content=\"width=device-width\">\n"
+                        "<style>:root { color-scheme: light dark; font-family: system-ui, sans-serif }\n"
+                        "td, th { padding: .2em .6em; text-align: left }\n"
+                        "tr > :first-child { text-align: right }</style>\n<h1>/debug/pprof/</h1>\n");
+    markup_format(page,
+                  "<p>%s, process %d, under profshim %s. Without <code>?debug=1</code> a profile comes as "
+                  "a pprof file; with <code>?seconds=N</code>, as its change over that time.</p>\n",
+                  run.program, run.pid, PROFSHIM_VERSION);
+    bytes_append_string(page, "<table>\n<tr><th>Count</th><th>Profile</th><th>Shows</th></tr>\n");
+    struct snapshot snapshot;
+    for (size_t i = 0; snapshot_at(i, &snapshot); i++)
+        route_index_snapshot(product, &snapshot);
+    for (size_t i = 0; i < COUNT_OF(route_index_others); i++)
+        markup_format(page, "<tr><td></td><td><a href=\"%s\">%s</a></td><td>%s</td></tr>\n",
+                      route_index_others[i].link, route_index_others[i].name,
+                      route_index_others[i].description);
+    bytes_append_string(page, "</table>\n</html>\n");
+    return true;
+}
+
+void route_index(struct exchange *exchange)
+{
+    exchange->header = "Content-Security-Policy: default-src 'none'; style-src 'unsafe-inline'";
+    exchange_answer(exchange, product_make(route_make_index, NULL, ROUTES_TRIGGER, &exchange->body),
+                    "text/html; charset=utf-8");
+}

@@ -1,0 +1,17 @@
+/* What each path gives. On the background thread.
+ *
+ * Each function makes the exchange's reply, or gives it work that will. */
+#pragma once
+
+#include "http/exchange.h"
+#include "http/snapshot.h"
+
+#define ROUTES_TRIGGER "http"
+
+/* For a request that has been let in, and whose body has come. */
+void routes_dispatch(struct exchange *exchange);
+
+void route_index(struct exchange *exchange);
+void route_symbol(struct exchange *exchange);
+void route_snapshot(struct exchange *exchange, const struct snapshot *snapshot);
+void route_window(struct exchange *exchange, enum kind kind);

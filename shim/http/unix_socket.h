@@ -1,0 +1,16 @@
+/* This run's own socket, <dir>/<program>.<pid>.<run>.sock. */
+#pragma once
+
+#include "output/descriptors.h"
+
+/* On the background thread. Opens it if it should be there and is not. A failure is one warning. */
+void unix_socket_tend(struct descriptor *listener);
+void unix_socket_close(struct descriptor *listener);
+
+/* Safe anywhere. */
+/* Removes it as the run ends, and keeps it from coming back. */
+void unix_socket_withdraw(void);
+/* Lets it come back, after an exec that failed. */
+void unix_socket_restore(void);
+/* The parent's file stays. */
+void unix_socket_after_fork(struct descriptor *listener);

@@ -1,0 +1,20 @@
+/* The thread that calls into the host on the background thread's behalf.
+ *
+ * Such a call may wait for ever on a lock of a deadlocked host, and may use the host's descriptors. The
+ * background thread can do neither. This one lives beside it while there is an endpoint. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Ordinary threads only, one at a time. */
+void errand_start(void);
+/* Ends the thread. One that is stuck in the host is left to end when it comes back. */
+void errand_stop(void);
+void errand_after_fork(void);
+
+/* The rest run on the background thread. */
+bool errand_is_available(void);
+/* Whether the last errand has yet to return. */
+bool errand_is_out(void);
+/* Has `call` run, and the background thread woken afterwards. Only when no other errand is out. */
+void errand_send(void (*call)(void));

@@ -1,0 +1,22 @@
+/* A thread of the shim's own: it takes none of the host's signals, and is in none of its profiles.
+ * Ordinary threads only. */
+#pragma once
+
+#include <pthread.h>
+#include <stdint.h>
+
+struct own_thread {
+    pthread_t handle;
+    _Atomic uint32_t tid; /* set once it is ready */
+    void (*prepare)(void);
+    void (*work)(void);
+};
+
+/* Runs `prepare`, which may be NULL, and then `work` on a new thread, and waits for the first to return.
+ * Returns 0 or an error number. */
+int own_thread_start(struct own_thread *thread, void (*prepare)(void), void (*work)(void));
+/* Waits until `work` has returned and the kernel has removed the thread. */
+void own_thread_join(struct own_thread *thread);
+
+/* On such a thread: keeps its CPU time so far out of the profile. */
+void own_thread_exclude_time(void);
