@@ -2,32 +2,44 @@
 
 #include "base/pages.h"
 #include "http/product.h"
+#include "output/background.h"
 #include "output/exclusive.h"
+#include "output/trace_render.h"
 #include "profilers/cpu.h"
 
+#define RECORDING_CHECK_GAP (10 * CLOCK_MILLISECOND)
 #define RECORDING_WEIGHING_GAP (50 * CLOCK_MILLISECOND)
 /* Weighing takes at most this share of a core. */
 enum { RECORDING_WEIGHING_SHARE = 25 };
 
 struct recording_window {
     struct stream_window samples;
+    struct trace_window trace;
 };
 
 static void recording_open_job(void *context)
 {
     struct recording *recording = context;
-    cpu_open_window(&recording->window->samples);
+    if (recording->kind == KIND_TRACE)
+        trace_open_window(&recording->window->trace);
+    else
+        cpu_open_window(&recording->window->samples);
 }
 
 static void recording_close_job(void *context)
 {
     struct recording *recording = context;
-    cpu_close_window(&recording->window->samples);
+    if (recording->kind == KIND_TRACE)
+        trace_close_window(&recording->window->trace);
+    else
+        cpu_close_window(&recording->window->samples);
 }
 
 static bool recording_make(struct product *product, void *context)
 {
     struct recording *recording = context;
+    if (recording->kind == KIND_TRACE)
+        return trace_render(&product->render, &recording->window->trace, &product->content);
     struct report report;
     report_init(&report, product->pool, kind_name(recording->kind));
     cpu_report_window(&recording->window->samples, &report);
@@ -37,7 +49,7 @@ static bool recording_make(struct product *product, void *context)
 const char *recording_open(struct recording *recording, enum kind kind, const char *trigger,
                            int64_t duration_ns, uint64_t target_bytes)
 {
-    if (kind != KIND_CPU)
+    if (kind == KIND_WALL)
         return "This kind cannot be recorded";
     *recording = (struct recording){kind, trigger, pages_map(sizeof *recording->window), 0, target_bytes, 0};
     if (!recording->window)
@@ -47,15 +59,14 @@ const char *recording_open(struct recording *recording, enum kind kind, const ch
         recording->window = NULL;
         return PRODUCT_STUCK;
     }
+    /* Its tasks take some of the samples. */
+    background_wake();
     int64_t now_ns = clock_now();
     recording->end_ns = now_ns + duration_ns;
-    recording->next_weighing_ns = target_bytes ? now_ns + RECORDING_WEIGHING_GAP : INT64_MAX;
+    recording->next_weighing_ns = now_ns + RECORDING_WEIGHING_GAP;
     return NULL;
 }
 
-/* A profile's size is mostly compressed names, which no count of samples foretells: so it is made and
- * measured.
- */
 static bool recording_weigh(struct product *product, void *context)
 {
     struct recording *recording = context;
@@ -64,15 +75,27 @@ static bool recording_weigh(struct product *product, void *context)
     return true;
 }
 
-int64_t recording_step(struct recording *recording, int64_t now_ns)
+/* Much of a file is names, which no count of samples foretells, so it is made and measured. A trace can grow
+ * by megabytes between two weighings, and has an estimate that is checked far more often. */
+static void recording_check_size(struct recording *recording, int64_t now_ns)
 {
-    if (now_ns < recording->end_ns && now_ns >= recording->next_weighing_ns) {
+    if (recording->kind == KIND_TRACE && trace_window_bytes(&recording->window->trace) >= recording->target_bytes) {
+        recording->end_ns = 0;
+    } else if (now_ns >= recording->next_weighing_ns) {
         int64_t start_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
         product_make(recording_weigh, recording, recording->trigger, NULL);
         int64_t gap_ns = (clock_read(CLOCK_THREAD_CPUTIME_ID) - start_ns) * RECORDING_WEIGHING_SHARE;
         recording->next_weighing_ns = now_ns + MAX_OF(gap_ns, RECORDING_WEIGHING_GAP);
     }
-    return now_ns < recording->end_ns ? MIN_OF(recording->end_ns, recording->next_weighing_ns) : 0;
+}
+
+int64_t recording_step(struct recording *recording, int64_t now_ns)
+{
+    if (recording->target_bytes && now_ns < recording->end_ns)
+        recording_check_size(recording, now_ns);
+    if (now_ns >= recording->end_ns)
+        return 0;
+    return recording->target_bytes ? MIN_OF(recording->end_ns, now_ns + RECORDING_CHECK_GAP) : recording->end_ns;
 }
 
 const char *recording_write(struct recording *recording, struct bytes *out)

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "http/product.h"
 #include "http/text_form.h"
+#include "profilers/count.h"
 #include "profilers/profilers.h"
 
 static const struct snapshot snapshot_built_ins[] = {
@@ -23,9 +24,12 @@ static const struct snapshot snapshot_built_ins[] = {
 
 bool snapshot_at(size_t index, struct snapshot *snapshot)
 {
-    if (index >= COUNT_OF(snapshot_built_ins))
+    size_t built_ins = COUNT_OF(snapshot_built_ins);
+    if (index >= built_ins + count_profiles())
         return false;
-    *snapshot = snapshot_built_ins[index];
+    *snapshot = index < built_ins ? snapshot_built_ins[index]
+                                  : (struct snapshot){count_name(index - built_ins), "Objects that the program counts",
+                                                      KIND_COUNT, SNAPSHOT_PLAIN};
     return true;
 }
 
@@ -40,7 +44,7 @@ bool snapshot_find(const char *name, struct snapshot *snapshot)
 
 bool snapshot_is_on(const struct snapshot *snapshot)
 {
-    return run_has_kind(snapshot->kind) ||
+    return snapshot->kind == KIND_COUNT || run_has_kind(snapshot->kind) ||
            (snapshot->kind == KIND_THREADS && run.settings.http != SETTINGS_HTTP_OFF);
 }
 
@@ -57,7 +61,11 @@ static void snapshot_empty(enum kind kind, struct report *report)
 void snapshot_report(const struct snapshot *snapshot, struct pool *pool, struct report *report)
 {
     static const struct pprof_value_type goroutine_type = {"goroutine", "count"};
-    profilers_report(snapshot->kind, pool, report);
+    size_t number;
+    if (snapshot->kind == KIND_COUNT && count_find(snapshot->name, &number))
+        count_report(number, pool, report);
+    else
+        profilers_report(snapshot->kind, pool, report);
     if (!snapshot_is_on(snapshot))
         snapshot_empty(snapshot->kind, report);
     if (snapshot->guise == SNAPSHOT_ALLOCS)

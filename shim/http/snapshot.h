@@ -8,11 +8,11 @@
 struct snapshot {
     const char *name;
     const char *description;
-    enum kind kind;
+    enum kind kind; /* KIND_COUNT for one of the host's count profiles */
     enum { SNAPSHOT_PLAIN, SNAPSHOT_ALLOCS, SNAPSHOT_GOROUTINE } guise;
 };
 
-/* Lists them, by name. False past the last. */
+/* Lists the built-in ones by name, and then the host's. False past the last. */
 bool snapshot_at(size_t index, struct snapshot *snapshot);
 bool snapshot_find(const char *name, struct snapshot *snapshot);
 
