@@ -6,6 +6,7 @@
 #include "output/exclusive.h"
 #include "output/trace_render.h"
 #include "profilers/cpu.h"
+#include "profilers/wall.h"
 
 #define RECORDING_CHECK_GAP (10 * CLOCK_MILLISECOND)
 #define RECORDING_WEIGHING_GAP (50 * CLOCK_MILLISECOND)
@@ -22,6 +23,8 @@ static void recording_open_job(void *context)
     struct recording *recording = context;
     if (recording->kind == KIND_TRACE)
         trace_open_window(&recording->window->trace);
+    else if (recording->kind == KIND_WALL)
+        wall_open_window(&recording->window->samples);
     else
         cpu_open_window(&recording->window->samples);
 }
@@ -31,6 +34,8 @@ static void recording_close_job(void *context)
     struct recording *recording = context;
     if (recording->kind == KIND_TRACE)
         trace_close_window(&recording->window->trace);
+    else if (recording->kind == KIND_WALL)
+        wall_close_window(&recording->window->samples);
     else
         cpu_close_window(&recording->window->samples);
 }
@@ -42,15 +47,16 @@ static bool recording_make(struct product *product, void *context)
         return trace_render(&product->render, &recording->window->trace, &product->content);
     struct report report;
     report_init(&report, product->pool, kind_name(recording->kind));
-    cpu_report_window(&recording->window->samples, &report);
+    if (recording->kind == KIND_WALL)
+        wall_report_window(&recording->window->samples, &report);
+    else
+        cpu_report_window(&recording->window->samples, &report);
     return render_pprof(&product->render, &report, &product->content);
 }
 
 const char *recording_open(struct recording *recording, enum kind kind, const char *trigger,
                            int64_t duration_ns, uint64_t target_bytes)
 {
-    if (kind == KIND_WALL)
-        return "This kind cannot be recorded";
     *recording = (struct recording){kind, trigger, pages_map(sizeof *recording->window), 0, target_bytes, 0};
     if (!recording->window)
         return PRODUCT_NO_MEMORY;
@@ -79,7 +85,8 @@ static bool recording_weigh(struct product *product, void *context)
  * by megabytes between two weighings, and has an estimate that is checked far more often. */
 static void recording_check_size(struct recording *recording, int64_t now_ns)
 {
-    if (recording->kind == KIND_TRACE && trace_window_bytes(&recording->window->trace) >= recording->target_bytes) {
+    if (recording->kind == KIND_TRACE &&
+        trace_window_bytes(&recording->window->trace) >= recording->target_bytes) {
         recording->end_ns = 0;
     } else if (now_ns >= recording->next_weighing_ns) {
         int64_t start_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
@@ -95,7 +102,8 @@ int64_t recording_step(struct recording *recording, int64_t now_ns)
         recording_check_size(recording, now_ns);
     if (now_ns >= recording->end_ns)
         return 0;
-    return recording->target_bytes ? MIN_OF(recording->end_ns, now_ns + RECORDING_CHECK_GAP) : recording->end_ns;
+    return recording->target_bytes ? MIN_OF(recording->end_ns, now_ns + RECORDING_CHECK_GAP)
+                                   : recording->end_ns;
 }
 
 const char *recording_write(struct recording *recording, struct bytes *out)

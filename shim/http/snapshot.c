@@ -27,9 +27,10 @@ bool snapshot_at(size_t index, struct snapshot *snapshot)
     size_t built_ins = COUNT_OF(snapshot_built_ins);
     if (index >= built_ins + count_profiles())
         return false;
-    *snapshot = index < built_ins ? snapshot_built_ins[index]
-                                  : (struct snapshot){count_name(index - built_ins), "Objects that the program counts",
-                                                      KIND_COUNT, SNAPSHOT_PLAIN};
+    *snapshot = index < built_ins
+                    ? snapshot_built_ins[index]
+                    : (struct snapshot){count_name(index - built_ins), "Objects that the program counts",
+                                        KIND_COUNT, SNAPSHOT_PLAIN};
     return true;
 }
 
