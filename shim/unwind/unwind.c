@@ -18,8 +18,8 @@ bool unwind_read_safely(void *to, uintptr_t from, size_t size)
 
 /* The hot loop: follows cached rules within the window, and leaves the walk at the first frame that needs
  * more. Returns where that frame goes. */
-MEMORY_UNSANITIZED static ALWAYS_INLINE frame_t *unwind_sprint(struct walk *walk, frame_t *out,
-                                                               const frame_t *end, bool *is_done)
+MEMORY_UNSANITIZED static NOINLINE frame_t *unwind_sprint(struct walk *walk, frame_t *out, const frame_t *end,
+                                                          bool *is_done)
 {
     uintptr_t *value = walk->registers.value;
     uintptr_t key = value[ARCH_PC] + walk->is_interrupted, sp = value[ARCH_SP], fp = value[ARCH_FP];
@@ -37,15 +37,21 @@ MEMORY_UNSANITIZED static ALWAYS_INLINE frame_t *unwind_sprint(struct walk *walk
                 *out++ = key - 1;
             break;
         }
-        uintptr_t cfa = (rule & RULE_FROM_FP ? fp : sp) + rule_cfa_offset(rule);
-        uintptr_t return_at = cfa - rule_return_depth(rule);
+        uintptr_t base = sp, offset = rule_cfa_offset(rule);
+        if (UNLIKELY(rule & RULE_FROM_FP)) {
+            /* Keeps this a branch, which is predicted: a conditional move would delay every frame. */
+            __asm__ volatile("");
+            base = fp;
+        }
+        uintptr_t cfa = base + offset, return_at = cfa - rule_return_depth(rule);
+        uintptr_t fp_at = return_at - rule_fp_depth(rule);
         /* An epilogue may point below sp, at what it has popped. That is left to the slow path. */
         if (UNLIKELY(cfa > high || cfa < sp + rule_return_depth(rule) + rule_fp_depth(rule)))
             break;
         *out++ = key - 1;
-        uintptr_t saved_fp = stack_window_load(return_at - rule_fp_depth(rule));
-        fp = rule_fp_depth(rule) ? saved_fp : fp;
         key = arch_strip_signature(stack_window_load(return_at));
+        uintptr_t saved_fp = stack_window_load(fp_at);
+        fp = rule_fp_depth(rule) ? saved_fp : fp;
         sp = cfa;
     }
     if (out != first) {
