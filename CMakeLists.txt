@@ -3,6 +3,7 @@ project(profshim VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "Go's profiling experience for every native Linux program")
 
 option(PROFSHIM_COMMAND "Build the profshim command as well as the library" ON)
+option(PROFSHIM_PORTABLE "Make the library run on glibc 2.28 and later" OFF)
 option(PROFSHIM_TESTS "Build the tests" OFF)
 option(PROFSHIM_FUZZ "Build the libFuzzer targets, with clang" OFF)
 option(PROFSHIM_WERROR "Treat compiler warnings as errors" OFF)
@@ -17,6 +18,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(GNUInstallDirs)
 include(cmake/options.cmake)
+include(cmake/portable.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(encoder)
@@ -25,6 +27,7 @@ add_subdirectory(tools/demo-app)
 if(PROFSHIM_COMMAND)
   add_subdirectory(tools/cli)
 endif()
+add_subdirectory(packaging)
 if(PROFSHIM_TESTS)
   enable_language(CXX)
   enable_testing()

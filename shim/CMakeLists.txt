@@ -22,6 +22,9 @@ target_compile_options(profshim_hooks PRIVATE -fno-builtin -O2)
 
 set(versions ${CMAKE_CURRENT_SOURCE_DIR}/hooks/arch/${PROFSHIM_ARCH}/versions.map)
 add_library(libprofshim SHARED ${objects})
+if(PROFSHIM_PORTABLE)
+  profshim_make_portable(libprofshim)
+endif()
 target_link_libraries(libprofshim PRIVATE profshim_encoder pthread dl)
 # Lazy binding would run the loader inside a signal handler, and an unloaded library would leave its handlers behind.
 target_link_options(libprofshim PRIVATE
