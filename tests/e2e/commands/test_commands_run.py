@@ -63,7 +63,7 @@ def test_it_ends_as_the_program_did(run, script, status):
 
 
 def test_programs_that_cannot_start(tmp_path, run):
-    assert "cannot run absent-program" in run("absent-program", status=127).stderr
+    assert "cannot run absent" in run("absent", env={"PATH": tmp_path}, status=127).stderr
     assert "Permission denied" in run(tmp_path, status=126).stderr
 
 
