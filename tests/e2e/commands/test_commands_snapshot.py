@@ -3,12 +3,12 @@ import os
 import pathlib
 import shutil
 import signal
-import subprocess
 
 import pytest
 
 from support import servers, shim
 from support.command import profshim
+from support.container import in_container
 from support.pprof import Profile
 from support.puppet import PUPPET, puppet
 from support.standins import get
@@ -72,11 +72,8 @@ def test_the_jvm(tmp_path):
 
 
 def test_a_process_with_its_own_network_and_mounts(tmp_path):
-    unshare = ["unshare", "--user", "--map-root-user", "--net", "--mount"]
-    if subprocess.run([*unshare, "mount", "-t", "tmpfs", "none", tmp_path], capture_output=True).returncode:
-        pytest.skip("namespaces cannot be made here")
-    script = f"mount -t tmpfs none {tmp_path} && LD_PRELOAD={shim.LIBRARY} exec {PUPPET}"
-    with shim.start([*unshare, "sh", "-c", script], None, dir=tmp_path) as process:
+    argv = in_container(tmp_path, f"LD_PRELOAD={shim.LIBRARY} exec {PUPPET}")
+    with shim.start(argv, None, dir=tmp_path) as process:
         process.stdin.write("burn 0\n")
         process.stdin.flush()
         assert process.stdout.readline()

@@ -11,6 +11,7 @@ import pytest
 
 from support import servers, shim
 from support.command import profshim
+from support.container import in_container
 
 OMITTED, KEPT = shim.host("commands_threads_omit"), shim.host("commands_threads_no-omit")
 YAMA = pathlib.Path("/proc/sys/kernel/yama/ptrace_scope")
@@ -105,6 +106,11 @@ def test_a_replaced_binary_whose_main_thread_has_ended(tmp_path):
         os.replace(shutil.copy(KEPT, tmp_path / "new"), program)
         found = stacks(process.pid)
     assert len(found) == 4 and "[truncated]" not in stack_with(found, "shop::report")
+
+
+def test_a_program_that_only_its_own_mounts_hold(tmp_path):
+    with target(*in_container(tmp_path, f"cp {OMITTED} {tmp_path}/app && exec {tmp_path}/app")) as process:
+        assert "main" in stack_with(stacks(process.pid), "shop::report")
 
 
 def test_a_static_program():

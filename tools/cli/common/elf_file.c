@@ -8,7 +8,7 @@
 
 Elf *elf_file_open(const char *path)
 {
-    int file = *path == '/' ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
         return NULL;
     elf_version(EV_CURRENT);

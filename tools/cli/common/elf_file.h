@@ -6,7 +6,7 @@
 
 enum { ELF_FILE_MAX_BUILD_ID = 64 };
 
-/* `path` is absolute. NULL when it cannot be read, or is no ELF file. Close it with elf_end. */
+/* NULL when it cannot be read, or is no ELF file. Close it with elf_end. */
 Elf *elf_file_open(const char *path);
 
 /* The section of that name and its header, or NULL. */

@@ -24,7 +24,7 @@ static uint32_t add_mapping(struct remote_locator *locator, const struct target_
     if (!*known) {
         char *path = target_mapped_file(locator->id, mapping);
         char build_id[2 * ELF_FILE_MAX_BUILD_ID + 1];
-        Elf *elf = elf_file_open(path);
+        Elf *elf = *path == '/' ? elf_file_open(path) : NULL; /* [vdso] is no file */
         elf_file_build_id(elf, build_id);
         elf_end(elf);
         struct pprof_mapping entry = {mapping->start, mapping->limit, mapping->offset,
