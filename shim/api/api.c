@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "api/diagnostics.h"
 #include "base/next.h"
 #include "base/run.h"
 #include "output/dump.h"
@@ -103,6 +104,9 @@ static const struct profshim_table_ api_table = {
     .region_end = api_region_end,
     .count_add = api_count_add,
     .count_remove = api_count_remove,
+    .publish_variable = diagnostics_publish_variable,
+    .publish_source = diagnostics_publish_source,
+    .write_bundle = diagnostics_write_bundle,
 };
 
 EXPORT long sysconf(int name)

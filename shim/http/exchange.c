@@ -1,8 +1,9 @@
 #include "http/exchange.h"
 
-#include "base/compiler.h"
 #include "http/markup.h"
 #include "http/product.h"
+
+struct exchange_totals exchange_totals;
 
 void exchange_begin(struct exchange *exchange)
 {
@@ -79,6 +80,8 @@ static const char *exchange_status_text(unsigned status)
 
 void exchange_write_head(const struct exchange *exchange, struct bytes *out)
 {
+    exchange_totals.replies++;
+    exchange_totals.errors += exchange->status >= 400;
     markup_format(out, "HTTP/1.1 %u %s\r\nContent-Type: %s\r\nContent-Length: %zu\r\n", exchange->status,
                   exchange_status_text(exchange->status), exchange->content_type, exchange->body.size);
     bytes_append_string(out, "X-Content-Type-Options: nosniff\r\nCache-Control: no-store\r\n");

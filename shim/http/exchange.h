@@ -1,6 +1,7 @@
 /* One request and its reply, between a connection and a route. On the background thread. */
 #pragma once
 
+#include "base/compiler.h"
 #include "base/scratch.h"
 #include "http/request.h"
 
@@ -32,6 +33,13 @@ struct exchange {
     struct bytes body;
 };
 
+/* Of this run. */
+struct exchange_totals {
+    _Atomic int64_t replies;
+    _Atomic int64_t errors;
+};
+extern HIDDEN struct exchange_totals exchange_totals;
+
 void exchange_begin(struct exchange *exchange);
 void exchange_end(struct exchange *exchange);
 /* Releases the work, if there is any. */
@@ -45,5 +53,5 @@ void exchange_answer(struct exchange *exchange, const char *problem, const char 
 /* Makes the reply one line of text, whatever it was. */
 void exchange_refuse(struct exchange *exchange, unsigned status, const char *reason);
 
-/* Appends the reply's status line and headers. */
+/* Appends the reply's status line and headers, and counts it. */
 void exchange_write_head(const struct exchange *exchange, struct bytes *out);

@@ -1,6 +1,7 @@
 #include "http/recording.h"
 
 #include "base/pages.h"
+#include "base/run.h"
 #include "http/product.h"
 #include "output/background.h"
 #include "output/exclusive.h"
@@ -57,6 +58,11 @@ static bool recording_make(struct product *product, void *context)
 const char *recording_open(struct recording *recording, enum kind kind, const char *trigger,
                            int64_t duration_ns, uint64_t target_bytes)
 {
+    /* Only a bundle that the host writes itself can meet these. */
+    if (kind == KIND_TRACE && !trace_is_possible())
+        return "Tracing is off: add trace to PROFSHIM_PROFILES, or set PROFSHIM_HTTP";
+    if (!run_has_kind(KIND_CPU) && !trace_is_possible())
+        return "CPU profiling is off: add cpu to PROFSHIM_PROFILES, or set PROFSHIM_HTTP";
     *recording = (struct recording){kind, trigger, pages_map(sizeof *recording->window), 0, target_bytes, 0};
     if (!recording->window)
         return PRODUCT_NO_MEMORY;

@@ -214,10 +214,10 @@ struct request_refusal request_parse(char *head, size_t size, struct request *re
                                                      : request_parse_length(headers.content_length, request);
 }
 
-void request_parameter(const struct request *request, const char *name, char value[REQUEST_MAX_VALUE])
+void request_parameter(const char *query, const char *name, char value[REQUEST_MAX_VALUE])
 {
     size_t name_length = strlen(name), length = 0;
-    const char *at = request->query;
+    const char *at = query;
     while (*at && (strncmp(at, name, name_length) != 0 || at[name_length] != '=')) {
         at = strchrnul(at, '&');
         at += *at != '\0';

@@ -40,7 +40,7 @@ bool request_may_start(const char *text, size_t size);
 struct request_refusal request_parse(char *head, size_t size, struct request *request);
 
 /* The first value of a query parameter, decoded and cut to fit. Empty when it is absent. */
-void request_parameter(const struct request *request, const char *name, char value[REQUEST_MAX_VALUE]);
+void request_parameter(const char *query, const char *name, char value[REQUEST_MAX_VALUE]);
 /* A whole decimal number with an optional sign, which saturates; 0 for anything else. */
 int64_t request_integer(const char *text);
 /* The value of a hexadecimal digit, or -1. */

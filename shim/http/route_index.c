@@ -1,6 +1,4 @@
 /* /debug/pprof/: a page that lists the other routes. */
-#include <string.h>
-
 #include "base/run.h"
 #include "http/markup.h"
 #include "http/product.h"
@@ -35,9 +33,7 @@ static int64_t route_index_count(const struct snapshot *snapshot, struct pool *p
 static void route_index_snapshot(struct product *product, const struct snapshot *snapshot)
 {
     struct bytes *page = &product->content;
-    /* "./" keeps a name with a colon from being a URL's scheme. */
-    markup_format(page, "<tr><td>%ld</td><td><a href=\"%s", route_index_count(snapshot, product->pool),
-                  strchr(snapshot->name, ':') ? "./" : "");
+    markup_format(page, "<tr><td>%ld</td><td><a href=\"", route_index_count(snapshot, product->pool));
     markup_segment(page, snapshot->name);
     bytes_append_string(page, "?debug=1\">");
     markup_html(page, snapshot->name);
@@ -63,8 +59,7 @@ static bool route_make_index(struct product *product, void *unused)
                   "a pprof file; with <code>?seconds=N</code>, as its change over that time.</p>\n",
                   run.program, run.pid, PROFSHIM_VERSION);
     bytes_append_string(page, "<table>\n<tr><th>Count</th><th>Profile</th><th>Shows</th></tr>\n");
-    struct snapshot snapshot;
-    for (size_t i = 0; snapshot_at(i, &snapshot); i++)
+    for (struct snapshot snapshot = {0}; snapshot_next(&snapshot);)
         route_index_snapshot(product, &snapshot);
     for (size_t i = 0; i < COUNT_OF(route_index_others); i++)
         markup_format(page, "<tr><td></td><td><a href=\"%s\">%s</a></td><td>%s</td></tr>\n",

@@ -74,8 +74,8 @@ static void route_delta(struct exchange *exchange, const struct snapshot *snapsh
 void route_snapshot(struct exchange *exchange, const struct snapshot *snapshot)
 {
     char seconds_text[REQUEST_MAX_VALUE], debug_text[REQUEST_MAX_VALUE];
-    request_parameter(&exchange->request, "seconds", seconds_text);
-    request_parameter(&exchange->request, "debug", debug_text);
+    request_parameter(exchange->request.query, "seconds", seconds_text);
+    request_parameter(exchange->request.query, "debug", debug_text);
     int64_t seconds = request_integer(seconds_text), debug = request_integer(debug_text);
     if (!*seconds_text) {
         if (!debug)
@@ -110,7 +110,7 @@ static void route_release_window(void *recording)
 static int64_t route_window_duration(const struct request *request, enum kind kind)
 {
     char text[REQUEST_MAX_VALUE];
-    request_parameter(request, "seconds", text);
+    request_parameter(request->query, "seconds", text);
     int64_t seconds = request_integer(text), duration_ns = 0;
     if (seconds > 0)
         return MIN_OF(seconds, RECORDING_MAX_SECONDS + 1) * CLOCK_SECOND;

@@ -44,6 +44,10 @@ void routes_dispatch(struct exchange *exchange)
         exchange_refuse(exchange, 405, "Method Not Allowed");
     } else if (!strncmp(path, ROUTES_PPROF, strlen(ROUTES_PPROF))) {
         routes_dispatch_pprof(exchange, path + strlen(ROUTES_PPROF));
+    } else if (!strcmp(path, "/debug/vars")) {
+        route_vars(exchange);
+    } else if (!strcmp(path, "/debug/profiles")) {
+        route_bundle(exchange);
     } else if (!strcmp(path, "/debug/pprof") || !strcmp(path, "/")) {
         exchange->header = "Location: " ROUTES_PPROF;
         exchange_refuse(exchange, 301, "See " ROUTES_PPROF);

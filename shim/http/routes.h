@@ -11,6 +11,8 @@
 /* For a request that has been let in, and whose body has come. */
 void routes_dispatch(struct exchange *exchange);
 
+void route_vars(struct exchange *exchange);
+void route_bundle(struct exchange *exchange);
 void route_index(struct exchange *exchange);
 void route_symbol(struct exchange *exchange);
 void route_snapshot(struct exchange *exchange, const struct snapshot *snapshot);

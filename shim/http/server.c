@@ -8,6 +8,7 @@
 #include "base/sys.h"
 #include "http/cmdline.h"
 #include "http/connection.h"
+#include "http/consultation.h"
 #include "http/tcp_port.h"
 #include "http/unix_socket.h"
 #include "output/background.h"
@@ -149,8 +150,11 @@ void server_start(void)
 
 void server_after_fork(void)
 {
+    published_after_fork();
     if (run.settings.http == SETTINGS_HTTP_OFF)
         return;
+    consultation_after_fork();
+    exchange_totals.replies = exchange_totals.errors = 0;
     unix_socket_after_fork(&server_listeners[SERVER_UNIX]);
     tcp_port_after_fork(&server_listeners[SERVER_TCP]);
     for (size_t i = 0; i < COUNT_OF(server_connections); i++)

@@ -22,7 +22,7 @@ static const struct snapshot snapshot_built_ins[] = {
     {"threads", "Every thread's stack now", KIND_THREADS, SNAPSHOT_PLAIN},
 };
 
-bool snapshot_at(size_t index, struct snapshot *snapshot)
+static bool snapshot_at(size_t index, struct snapshot *snapshot)
 {
     size_t built_ins = COUNT_OF(snapshot_built_ins);
     if (index >= built_ins + count_profiles())
@@ -32,6 +32,19 @@ bool snapshot_at(size_t index, struct snapshot *snapshot)
                     : (struct snapshot){count_name(index - built_ins), "Objects that the program counts",
                                         KIND_COUNT, SNAPSHOT_PLAIN};
     return true;
+}
+
+bool snapshot_next(struct snapshot *snapshot)
+{
+    struct snapshot next = {0}, other;
+    for (size_t i = 0; snapshot_at(i, &other); i++) {
+        if ((!snapshot->name || strcmp(other.name, snapshot->name) > 0) &&
+            (!next.name || strcmp(other.name, next.name) < 0))
+            next = other;
+    }
+    if (next.name)
+        *snapshot = next;
+    return next.name != NULL;
 }
 
 bool snapshot_find(const char *name, struct snapshot *snapshot)

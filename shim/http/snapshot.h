@@ -12,8 +12,8 @@ struct snapshot {
     enum { SNAPSHOT_PLAIN, SNAPSHOT_ALLOCS, SNAPSHOT_GOROUTINE } guise;
 };
 
-/* Lists the built-in ones by name, and then the host's. False past the last. */
-bool snapshot_at(size_t index, struct snapshot *snapshot);
+/* Moves on to the next by name, from one that starts zeroed. False after the last. */
+bool snapshot_next(struct snapshot *snapshot);
 bool snapshot_find(const char *name, struct snapshot *snapshot);
 
 /* False when its kind is not being recorded. */

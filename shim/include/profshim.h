@@ -57,6 +57,26 @@ PROFSHIM_INLINE_ int profshim_count_add(const char *profile, const void *object)
 /* Removes an object from a count profile. ENOENT: it is not there. */
 PROFSHIM_INLINE_ int profshim_count_remove(const char *profile, const void *object);
 
+/* Writes something of the program's to `fd`, a file in memory, and leaves that open. Returns 0, or anything
+ * else if it failed. It is called on a thread of the shim's, or by profshim_write_bundle on its caller's,
+ * perhaps on both at once. It must return: no exception, no longjmp. */
+typedef int profshim_writer(int fd, void *context);
+
+/* Publishes a variable in /debug/vars and in bundles, in place of any of that name. What `writer` writes is
+ * its value: JSON, or else a string. A null `writer` withdraws it. Once this has returned 0, the earlier
+ * writer is not running, unless it is the caller. EINVAL: also for "cmdline", "memstats" and "profshim".
+ * E2BIG: there are 256 other variables and sources. EBUSY: the change is made, but the earlier writer was
+ * still running after 10 seconds. */
+PROFSHIM_INLINE_ int profshim_publish_variable(const char *name, profshim_writer *writer, void *context);
+
+/* The same for a data source: any bytes, which go into bundles as custom/NAME. */
+PROFSHIM_INLINE_ int profshim_publish_source(const char *name, profshim_writer *writer, void *context);
+
+/* Gathers a bundle and writes its zip to `fd`, which should be a blocking one. `options` is null, or as the
+ * query of /debug/profiles: with "profile=5s&trace=1s" the call takes six seconds. Not for signal handlers.
+ * ENOSYS: no shim. EINVAL: a bad value in `options`. Otherwise, why the write failed. */
+PROFSHIM_INLINE_ int profshim_write_bundle(int fd, const char *options);
+
 /* The rest is how the calls reach the shim. Names that end in an underscore are not for use.
  *
  * The shim answers one name of sysconf, which libc refuses without a system call, with the address of this
@@ -75,6 +95,9 @@ struct profshim_table_ {
     int (*region_end)(void);
     int (*count_add)(const char *profile, const void *object);
     int (*count_remove)(const char *profile, const void *object);
+    int (*publish_variable)(const char *name, profshim_writer *writer, void *context);
+    int (*publish_source)(const char *name, profshim_writer *writer, void *context);
+    int (*write_bundle)(int fd, const char *options);
 };
 
 #ifdef __cplusplus
@@ -150,6 +173,21 @@ PROFSHIM_INLINE_ int profshim_count_add(const char *profile, const void *object)
 PROFSHIM_INLINE_ int profshim_count_remove(const char *profile, const void *object)
 {
     PROFSHIM_FORWARD_(count_remove, (profile, object), 0);
+}
+
+PROFSHIM_INLINE_ int profshim_publish_variable(const char *name, profshim_writer *writer, void *context)
+{
+    PROFSHIM_FORWARD_(publish_variable, (name, writer, context), 0);
+}
+
+PROFSHIM_INLINE_ int profshim_publish_source(const char *name, profshim_writer *writer, void *context)
+{
+    PROFSHIM_FORWARD_(publish_source, (name, writer, context), 0);
+}
+
+PROFSHIM_INLINE_ int profshim_write_bundle(int fd, const char *options)
+{
+    PROFSHIM_FORWARD_(write_bundle, (fd, options), ENOSYS);
 }
 
 #ifdef __cplusplus

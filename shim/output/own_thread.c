@@ -1,6 +1,7 @@
 #include "output/own_thread.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <sys/prctl.h>
 
 #include "base/clock.h"
@@ -26,7 +27,11 @@ static void *own_thread_main(void *context)
 {
     struct own_thread *thread = context;
     sample_is_busy = true;
-    sys_call(SYS_prctl, PR_SET_NAME, "profshim");
+    sys_call(SYS_prctl, PR_SET_NAME, THREAD_OUR_NAME);
+    /* A dump must not compete with a real-time host. */
+    long policy = sys_call(SYS_sched_getscheduler, 0);
+    if (policy == SCHED_FIFO || policy == SCHED_RR)
+        sys_call(SYS_sched_setscheduler, 0, SCHED_OTHER, &(struct sched_param){0});
     if (thread->prepare)
         thread->prepare();
     thread->tid = (uint32_t)sys_call(SYS_gettid);
