@@ -80,7 +80,7 @@ async function measureOnce(browser, file) {
 }
 
 function median(values) {
-  return values.toSorted((a, b) => a - b)[values.length >> 1];
+  return [...values].sort((a, b) => a - b)[values.length >> 1];
 }
 
 const folder = mkdtempSync(path.join(tmpdir(), "profshim-bench-"));

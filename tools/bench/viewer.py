@@ -1,4 +1,4 @@
-"""How fast `profshim view` draws 100,000 distinct stacks, and zooms in them. viewer.mjs drives the browser."""
+"""How fast `profshim view` draws 100,000 distinct stacks, and zooms in them. viewer.mjs does the work."""
 import pathlib
 import subprocess
 
