@@ -39,7 +39,9 @@ test("a program under the shim is watched as it changes, leaks and ends", async 
   );
   const viewer = await view(t, [socket, "--seconds", "1"]);
   await viewer.shows("#row-0 .name", "first_phase");
+  await viewer.page.selectOption("#kind", "mutex");
   assert.ok((await viewer.options("kind")).includes("threads"));
+  await viewer.shows("#notes", /add mutex to PROFSHIM_PROFILES/);
   await viewer.page.selectOption("#kind", "heap");
   await viewer.shows("#row-0", /^64.0 MiB .* fill_cache$/);
   await viewer.page.check("#growth");

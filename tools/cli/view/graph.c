@@ -249,6 +249,11 @@ struct graph *graph_new(const struct source *shown, const struct source *base,
     if (shown->lost_samples)
         add_note(graph, "Samples lost while recording: %" PRIu64 ".", shown->lost_samples);
 
+    /* The shim's empty profile of a kind that is off says how to turn it on. */
+    for (size_t i = 0; !shown->profile->sample_count && i < shown->profile->comment_count; i++)
+        if (strstr(shown->profile->comments[i], "PROFSHIM_PROFILES"))
+            json_array_append_new(graph->notes, graph_text(shown->profile->comments[i]));
+
     size_t most = shown->profile->header.sample_type_count + 1;
     struct column_source *from = memory_zeroed(2 * most, sizeof *from);
     choose_columns(graph, shown, base, from, from + most);

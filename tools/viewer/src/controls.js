@@ -59,7 +59,7 @@ function plainChoices(values) {
  */
 export function showPickers(source, state, measure, listing) {
   const profile = measure?.profile;
-  const kinds = source.hasBase ? [] : (listing?.kinds ?? profile?.kinds ?? source.kinds);
+  const kinds = source.hasBase ? [] : (listing?.kinds ?? source.kinds);
   showPicker("kind", plainChoices(kinds), state.kind);
   showPicker(
     "sample",

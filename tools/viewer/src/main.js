@@ -87,6 +87,7 @@ const feed = new Feed(source, {
     // A function's number lasts for one profile only.
     pointed = profile && received && pointed !== null ? received.names.indexOf(profile.names[pointed]) : null;
     profile = received;
+    source.kinds = received?.kinds ?? source.kinds;
     render();
   },
   listing: (received) => {
