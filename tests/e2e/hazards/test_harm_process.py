@@ -1,7 +1,10 @@
 """Hosts that fork, close descriptors, lower their limits or give up privileges."""
+import re
+import shutil
+
 import pytest
 
-from support import harm, servers
+from support import harm, servers, shim
 
 
 @harm.every_mode
@@ -42,6 +45,23 @@ def test_seccomp_filter_gets_a_last_dump(tmp_path, argv, mode):
     run = harm.compare([harm.host(argv[0]), *argv[1:]], tmp_path, mode, warning="seccomp")
     run.check_evidence()
     assert len(run.warnings) == 1
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+@pytest.mark.parametrize("name", ["little_of_everything", "fibres", "ends_by execvp"])
+def test_manual_lists_every_system_call(tmp_path, name):
+    def calls(*options, **settings):
+        program, *arguments = name.split()
+        shim.run(["strace", "-f", "-o", tmp_path / "calls", *options, harm.host(program), *arguments], None,
+                 status=None, **settings)
+        return set(re.findall(r"^\d+ +(\w+)\(", (tmp_path / "calls").read_text(), re.MULTILINE))
+
+    ours = calls("-E", f"LD_PRELOAD={shim.LIBRARY}", dir=tmp_path / "out", log="info", keep=1,
+                 **harm.MODES["everything"], **harm.MODES["background"]) - calls()
+    listed = set(re.findall(r"`(\w+)`", (shim.SOURCE / "docs/limits.md").read_text().split("## seccomp")[1]))
+    assert "timer_create" in ours
+    # The host sends itself the snapshot signal only under the shim.
+    assert ours - listed - {"kill"} == set()
 
 
 @harm.every_mode
