@@ -141,11 +141,12 @@ EXPORT int sigaltstack(const stack_t *wanted, stack_t *old)
 /* A host that waits for every signal would get ours too. */
 static int signals_wait(const sigset_t *set, siginfo_t *info, const struct timespec *time)
 {
+    __auto_type real = NEXT(sigtimedwait);
     struct blocking_timeout timeout = blocking_timeout(time);
     for (;; time = blocking_time_left(&timeout)) {
         siginfo_t taken;
-        int number =
-            BLOCKING_RESUMED(NEXT(sigtimedwait)(set, &taken, time), time = blocking_time_left(&timeout));
+        int number = BLOCKING_RESUMED(handlers_excuse_wake(real(set, &taken, time)),
+                                      time = blocking_time_left(&timeout));
         if (number == SIGPROF && handlers_take_prof(&taken))
             continue;
         if (number > 0 && info)

@@ -106,7 +106,8 @@ EXPORT int sigsuspend(const sigset_t *mask)
 
 EXPORT int poll(struct pollfd *fds, nfds_t count, int timeout)
 {
-    return SLEEPS_FOR_MILLISECONDS(timeout, NEXT(poll)(fds, count, timeout));
+    __auto_type real = NEXT(poll);
+    return SLEEPS_FOR_MILLISECONDS(timeout, real(fds, count, timeout));
 }
 
 EXPORT int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout, const sigset_t *mask)
@@ -149,14 +150,16 @@ EXPORT int pselect(int count, fd_set *reads, fd_set *writes, fd_set *errors, con
 
 EXPORT int epoll_wait(int fd, struct epoll_event *events, int count, int timeout)
 {
-    return SLEEPS_FOR_MILLISECONDS(timeout, NEXT(epoll_wait)(fd, events, count, timeout));
+    __auto_type real = NEXT(epoll_wait);
+    return SLEEPS_FOR_MILLISECONDS(timeout, handlers_excuse_wake(real(fd, events, count, timeout)));
 }
 
 EXPORT int epoll_pwait(int fd, struct epoll_event *events, int count, int timeout, const sigset_t *mask)
 {
     __auto_type real = NEXT(epoll_pwait);
     return mask ? SLEEPS_WITH_MASK(real(fd, events, count, timeout, mask))
-                : SLEEPS_FOR_MILLISECONDS(timeout, real(fd, events, count, timeout, NULL));
+                : SLEEPS_FOR_MILLISECONDS(timeout,
+                                          handlers_excuse_wake(real(fd, events, count, timeout, NULL)));
 }
 
 EXPORT int epoll_pwait2(int fd, struct epoll_event *events, int count, const struct timespec *timeout,
@@ -170,5 +173,5 @@ int epoll_pwait2(int fd, struct epoll_event *events, int count, const struct tim
         return -1;
     }
     return mask ? SLEEPS_WITH_MASK(real(fd, events, count, timeout, mask))
-                : SLEEPS_FOR(timeout, real(fd, events, count, timeout, NULL));
+                : SLEEPS_FOR(timeout, handlers_excuse_wake(real(fd, events, count, timeout, NULL)));
 }

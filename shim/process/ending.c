@@ -155,10 +155,13 @@ void ending_by_sandbox(void)
     marker_hide();
     background_stop();
     triggers_finish(false);
+    server_finish();
     log_warn("%s is installing a seccomp filter, so profiling of process %d and what it starts ends here",
              run.program, run.pid);
     environment_mark_confined();
     run.is_passive = true;
+    /* Another thread may have started it again during the dump. */
+    background_stop();
     profilers_stop();
     dispositions_withdraw();
     errno = saved_errno;

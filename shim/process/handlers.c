@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "arch_signal.h"
+#include "base/clock.h"
 #include "base/run.h"
 #include "base/snapshot_protocol.h"
 #include "output/triggers.h"
@@ -17,9 +18,23 @@ typedef void handlers_function(int, siginfo_t *, void *);
 
 THREAD_LOCAL volatile struct handlers_counts handlers_counts;
 
+/* When a thread last took a request for a snapshot. */
+static _Atomic int64_t handlers_snapshot_ns;
+
+int handlers_excuse_wake(int result)
+{
+    /* Long enough for the woken thread to get a CPU. */
+    if (result < 0 && errno == EINTR && handlers_snapshot_ns &&
+        clock_now() - handlers_snapshot_ns < CLOCK_SECOND)
+        handlers_counts.ours++;
+    return result;
+}
+
+/* A sleep that was woken for a signal that another thread took is about to go on through restart_syscall.
+ * After any handler, that fails with EINTR too. */
 static void handlers_note_interruption(const ucontext_t *context)
 {
-    if (arch_signal_result(context) == -EINTR)
+    if (arch_signal_result(context) == -EINTR || arch_signal_call_number(context) == SYS_restart_syscall)
         handlers_counts.ours++;
 }
 
@@ -35,6 +50,7 @@ bool handlers_take_prof(siginfo_t *info)
     uint64_t value = (uintptr_t)info->si_value.sival_ptr;
     if (info->si_code != SI_QUEUE || value >> 32 != SNAPSHOT_COOKIE)
         return (ticks_sent(info) || owed_signal_is_reminder(info)) && !owed_signal_take(info);
+    handlers_snapshot_ns = clock_now();
     if (!run.is_passive && !run_is_stranger())
         triggers_request_snapshot((uint32_t)value);
     return true;
@@ -78,6 +94,7 @@ void handlers_on_snapshot(int signal, siginfo_t *info, void *context)
 {
     (void)signal;
     (void)info;
+    handlers_snapshot_ns = clock_now();
     if (!run.is_passive && !run_is_stranger()) {
         handlers_show_context(context);
         triggers_request_signal();

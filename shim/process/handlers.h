@@ -23,3 +23,7 @@ struct handlers_counts {
     unsigned hosts;
 };
 extern HIDDEN THREAD_LOCAL volatile struct handlers_counts handlers_counts;
+
+/* For the result of epoll_wait or sigtimedwait, which it returns. These fail with EINTR even when the signal
+ * that woke them goes to another thread, so just after a request for a snapshot that counts as ours. */
+int handlers_excuse_wake(int result);

@@ -10,7 +10,7 @@ from support import harm, shim
 @harm.every_mode
 @pytest.mark.parametrize("name", ["exec_while_busy", "reset_every_signal", "own_profiling_timer",
                                   "jump_out_of_handler", "inherited_dispositions", "vfork_resets_handlers",
-                                  "signal_ping_pong"])
+                                  "signal_ping_pong", "stolen_snapshots"])
 def test_host_is_unharmed(tmp_path, name, mode):
     harm.compare([harm.host(name)], tmp_path, mode).check_evidence()
 

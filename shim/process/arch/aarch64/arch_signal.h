@@ -11,3 +11,9 @@ static inline long arch_signal_result(const ucontext_t *context)
 {
     return (long)context->uc_mcontext.regs[0];
 }
+
+/* The register that names the system call about to be made. */
+static inline long arch_signal_call_number(const ucontext_t *context)
+{
+    return (long)context->uc_mcontext.regs[8];
+}
