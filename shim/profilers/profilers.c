@@ -5,6 +5,7 @@
 #include "profilers/count.h"
 #include "profilers/cpu.h"
 #include "profilers/heap.h"
+#include "profilers/mmap.h"
 #include "profilers/mutex.h"
 #include "profilers/sample.h"
 #include "profilers/threadcreate.h"
@@ -25,6 +26,7 @@ static const struct {
     [KIND_THREADS] = {threads_now_report, NULL, NULL},
     [KIND_THREADCREATE] = {threadcreate_report, NULL, threadcreate_after_fork},
     [KIND_PEAK] = {heap_report_peak, NULL, NULL},
+    [KIND_MMAP] = {mmap_report, NULL, mmap_after_fork},
     [KIND_WALL] = {wall_report, wall_note_written, wall_after_fork},
     [KIND_TRACE] = {NULL, trace_note_written, trace_after_fork},
 };
@@ -32,6 +34,7 @@ static const struct {
 void profilers_start(void (*on_heap_growth)(void))
 {
     heap_start(on_heap_growth);
+    mmap_start();
     mutex_start();
     wait_start();
 }
@@ -47,6 +50,7 @@ void profilers_stop(void)
 {
     sample_is_paused = true;
     heap_stop();
+    mmap_stop();
     wait_stop();
     mutex_stop();
     trace_stop();

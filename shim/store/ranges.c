@@ -6,7 +6,13 @@
 
 #define RANGES_PATIENCE (2 * CLOCK_SECOND)
 
-typedef struct range *_Atomic ranges_link;
+typedef struct ranges_node *_Atomic ranges_link;
+
+struct ranges_node {
+    struct range range;
+    size_t levels;
+    ranges_link next[];
+};
 
 bool ranges_lock(struct ranges *ranges)
 {
@@ -31,9 +37,9 @@ void ranges_after_fork(struct ranges *ranges)
     ranges->lock = (struct lock){0};
 }
 
-static void ranges_set(ranges_link *link, struct range *range)
+static void ranges_set(ranges_link *link, struct ranges_node *node)
 {
-    atomic_store_explicit(link, range, memory_order_release);
+    atomic_store_explicit(link, node, memory_order_release);
 }
 
 /* At each level, the link to the first range that ends at or after `address`. */
@@ -41,8 +47,8 @@ static void ranges_search(struct ranges *ranges, uintptr_t address, ranges_link 
 {
     ranges_link *links = ranges->heads;
     for (size_t level = RANGES_LEVELS; level--;) {
-        for (struct range *range; (range = links[level]) && range->last < address;)
-            links = range->next;
+        for (struct ranges_node *node; (node = links[level]) && node->range.last < address;)
+            links = node->next;
         path[level] = &links[level];
     }
 }
@@ -51,48 +57,50 @@ struct range *ranges_find(struct ranges *ranges, uintptr_t first, uintptr_t last
 {
     ranges_link *path[RANGES_LEVELS];
     ranges_search(ranges, first, path);
-    struct range *range = *path[0];
-    return range && range->first <= last ? range : NULL;
+    struct ranges_node *node = *path[0];
+    return node && node->range.first <= last ? &node->range : NULL;
 }
 
-/* Any spare will do, and theirs are the right heights already. */
-static struct range *ranges_new(struct ranges *ranges)
+/* A spare's height is as random as a new one's. */
+static struct ranges_node *ranges_new_node(struct ranges *ranges)
 {
-    struct range *range = ranges->spares;
-    if (range) {
-        ranges_set(&ranges->spares, range->next[0]);
-        return range;
+    struct ranges_node *node = ranges->spares;
+    if (node) {
+        ranges_set(&ranges->spares, node->next[0]);
+        return node;
     }
     size_t levels = 1 + (size_t)__builtin_ctzl(random_next() | UINT64_C(1) << 2 * (RANGES_LEVELS - 1)) / 2;
-    range = arena_alloc(&ranges->arena, sizeof *range + levels * sizeof(ranges_link));
-    if (range)
-        range->levels = levels;
-    return range;
+    node = arena_alloc(&ranges->arena, sizeof *node + levels * sizeof(ranges_link));
+    if (node)
+        node->levels = levels;
+    return node;
 }
 
 bool ranges_add(struct ranges *ranges, const struct range *range)
 {
-    struct range *copy = ranges_new(ranges);
-    if (!copy)
+    struct ranges_node *node = ranges_new_node(ranges);
+    if (!node)
         return false;
-    *copy = (struct range){range->first, range->last, range->counters, range->stamp, copy->levels};
+    node->range = *range;
     ranges_link *path[RANGES_LEVELS];
     ranges_search(ranges, range->first, path);
-    for (size_t level = 0; level < copy->levels; level++) {
-        ranges_set(&copy->next[level], *path[level]);
-        ranges_set(path[level], copy);
+    for (size_t level = 0; level < node->levels; level++) {
+        ranges_set(&node->next[level], *path[level]);
+        ranges_set(path[level], node);
     }
     return true;
 }
 
 void ranges_remove(struct ranges *ranges, struct range *range)
 {
+    struct ranges_node *node = (struct ranges_node *)range;
     ranges_link *path[RANGES_LEVELS];
     ranges_search(ranges, range->first, path);
-    for (size_t level = range->levels; level--;) {
-        if (*path[level] == range)
-            ranges_set(path[level], range->next[level]);
+    for (size_t level = node->levels; level--;) {
+        /* A fork may have caught it before it was linked at every level. */
+        if (*path[level] == node)
+            ranges_set(path[level], node->next[level]);
     }
-    ranges_set(&range->next[0], ranges->spares);
-    ranges_set(&ranges->spares, range);
+    ranges_set(&node->next[0], ranges->spares);
+    ranges_set(&ranges->spares, node);
 }

@@ -13,12 +13,10 @@
 enum { RANGES_LEVELS = 11 };
 
 struct range {
-    uintptr_t first; /* both are inclusive, and may be changed so long as no ranges overlap */
+    uintptr_t first; /* both are inclusive */
     uintptr_t last;
     table_counter *counters; /* these two are the caller's */
     uint64_t stamp;
-    size_t levels;
-    struct range *_Atomic next[];
 };
 
 /* Starts zeroed but for `arena.use`. */
@@ -26,8 +24,8 @@ struct ranges {
     struct arena arena;
     struct lock lock;
     signal_set holder_mask;
-    struct range *_Atomic heads[RANGES_LEVELS];
-    struct range *_Atomic spares;
+    struct ranges_node *_Atomic heads[RANGES_LEVELS];
+    struct ranges_node *_Atomic spares;
 };
 
 /* False when the holder seems stuck. */
@@ -41,4 +39,5 @@ void ranges_after_fork(struct ranges *ranges);
 struct range *ranges_find(struct ranges *ranges, uintptr_t first, uintptr_t last);
 /* Adds a copy of `range`, which overlaps no other. False when memory has run out. */
 bool ranges_add(struct ranges *ranges, const struct range *range);
+/* `range` is one that ranges_find gave. */
 void ranges_remove(struct ranges *ranges, struct range *range);

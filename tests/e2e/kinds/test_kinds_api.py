@@ -1,0 +1,106 @@
+"""profshim.h."""
+import errno
+
+import pytest
+
+from support import shim
+from support.perfetto import Trace
+from support.pprof import Profile, go_pprof
+
+HOST = shim.host("kinds_api")
+STRICT = "-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror"
+
+
+def build(folder, command):
+    program = folder / "portable"
+    shim.run([*command.split(), *STRICT.split(), f"-I{shim.SOURCE}/shim/include", "-o", program,
+              shim.SOURCE / "tests/hosts/kinds_trace/portable.c"], None)
+    return program
+
+
+@pytest.mark.parametrize("command", [
+    "cc -std=c89 -O0 -fno-pie -no-pie -fuse-ld=bfd",
+    "cc -std=c11 -O2 -fno-pie -no-pie -fuse-ld=gold",
+    "cc -std=c11 -O2 -fno-pie -no-pie -fuse-ld=lld",
+    "c++ -x c++ -std=c++98 -O0 -fpie -pie -fuse-ld=gold",
+    "c++ -x c++ -std=c++20 -Wold-style-cast -O2 -fpie -pie -fuse-ld=lld -fvisibility=hidden",
+])
+def test_a_program_links_nothing_and_runs_with_or_without_the_shim(tmp_path, command):
+    program = build(tmp_path, command)
+    assert shim.run([program], None).stdout == f"{errno.ENOSYS}\n"
+    assert shim.run([program], tmp_path).stdout == "0\n"
+    assert shim.last_profile(tmp_path, "things").flat("things") == {"main": 1}
+
+
+def test_a_snapshot_says_why_it_wrote_nothing(tmp_path):
+    program = build(tmp_path, "cc")
+    assert shim.run([program], tmp_path / "out", only="another").stdout == f"{errno.ENOSYS}\n"
+    assert shim.run([program], "off", popen={"cwd": tmp_path}).stdout == f"{errno.ECANCELED}\n"
+    assert list(tmp_path.iterdir()) == [program]
+
+
+def test_a_count_profile_is_written_like_any_other_kind(tmp_path):
+    result = shim.run([HOST, "counts"], tmp_path)
+    for kind in ("cpu", "heap", "block", "connections"):
+        first, last = map(Profile, shim.files(tmp_path, kind, pid=result.pid))
+        assert (first.comments["trigger"], last.comments["trigger"], last.comments["kind"]) == ("api", "exit", kind)
+    assert first.sample_types == [("connections", "count")]
+    assert first.flat("connections") == {"accept_client": 30, "dial_database": 2}
+    assert last.flat("connections") == {"accept_client": 20, "dial_database": 2}
+    child = shim.last_profile(tmp_path, "connections", pid=int(result.stdout))
+    assert (child.total("connections", inherited="true"), child.total("connections", inherited=None)) == (21, 1)
+    assert "accept_client" in go_pprof("-top", shim.files(tmp_path, "connections")[0])
+
+
+@pytest.mark.parametrize("profiles", ["cpu", "all,trace"])
+def test_bad_input_gets_an_error_value(tmp_path, profiles):
+    """The host checks each value."""
+    assert shim.run([HOST, "bad_input"], tmp_path, profiles=profiles).stderr == ""
+    assert shim.last_profile(tmp_path, "connections").flat("connections") == {"accept_client": 1}
+    assert shim.files(tmp_path, "x" * 63) and shim.files(tmp_path, "p127") and not shim.files(tmp_path, "p128")
+    if "trace" in profiles:
+        trace, = map(Trace, shim.files(tmp_path, "trace"))
+        assert trace.paths() == sorted(["outer/" + "x" * 255, "outer/bad \ufffd byte"] +
+                                       ["outer" + "/deep" * depth for depth in range(64)])
+        assert trace.named("[lost]")[0].annotations == {"events": 36}
+
+
+def test_a_pause_records_nothing_new_and_keeps_live_values_true(tmp_path):
+    shim.run([HOST, "pausing"], tmp_path, profiles="cpu,heap,trace", heap_rate=1, cpu_hz=1000)
+    cpu, heap = (shim.last_profile(tmp_path, kind) for kind in ("cpu", "heap"))
+    trace, = map(Trace, shim.files(tmp_path, "trace"))
+    for names in (cpu.names(), heap.names(), {name for sample in trace.samples for name in sample.stack}):
+        assert "after_pause" in names and "during_pause" not in names
+    assert [heap.total(column, leaf="before_pause") for column in ("alloc_space", "inuse_space")] == [1000, 0]
+    assert trace.paths() == ["resumed"]
+    assert shim.last_profile(tmp_path, "connections").total("connections") == 1
+
+
+@pytest.mark.parametrize("kind", ["cpu", "wall"])
+def test_labels_are_on_the_samples(tmp_path, kind):
+    shim.run([HOST, "labels"], tmp_path, profiles=kind, cpu_hz=250, labels="user=nobody")
+    profile = shim.last_profile(tmp_path, kind)
+    for phase, expected in [("with_two", ("alice", "/search")), ("with_replaced", ("bob", "/search")),
+                            ("in_new_thread", ("bob", "/search")), ("with_removed", ("bob", None)),
+                            ("with_none", ("nobody", None))]:
+        found = {(s.labels["user"], s.labels.get("route")) for s in profile.select(under=phase)}
+        assert found == {expected}, phase
+
+
+def test_labels_that_never_repeat_leave_room_for_stacks(tmp_path):
+    shim.run([HOST, "endless_labels"], tmp_path, max_memory="4MiB", heap_rate=1, cpu_hz=1000)
+    assert shim.last_profile(tmp_path, "heap").total("inuse_space", leaf="after_pause") == 3000
+    samples = shim.last_profile(tmp_path, "cpu").select(under="after_pause")
+    assert samples and not any("request" in sample.labels for sample in samples)
+
+
+def test_every_call_is_safe_from_many_threads(tmp_path):
+    assert shim.run([HOST, "crowd"], tmp_path, profiles="cpu,trace").stderr == ""
+    assert shim.last_profile(tmp_path, "connections").flat("connections") == {"accept_client": 4000}
+    traces = [Trace(path) for path in shim.files(tmp_path, "trace")]
+    assert len(traces) == 17
+    assert {path for trace in traces for path in trace.paths()} == {"round"}
+    # A region that was open at a snapshot is in two files, and is cut at the same time in both.
+    rounds = [found for trace in traces for found in trace.named("round")]
+    edges = {trace.counters["rss"][0][0] for trace in traces}
+    assert sum(found.start not in edges for found in rounds) == 4 * 4000
