@@ -27,7 +27,7 @@ static struct trace_frames trace_render_frames_of(const struct trace_event *even
 {
     if (!event || (event->type != TRACE_WAIT && event->type != TRACE_CPU_SAMPLE))
         return (struct trace_frames){0};
-    size_t offset = event->type == TRACE_WAIT ? offsetof(struct trace_wait, frames) : 0;
+    size_t offset = event->type == TRACE_WAIT ? trace_wait_size(0) : 0;
     return (struct trace_frames){(const frame_t *)((const char *)trace_event_body(event) + offset),
                                  (event->body_size - offset) / sizeof(frame_t)};
 }

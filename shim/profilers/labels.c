@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/run.h"
 #include "profshim.h"
 #include "store/trie.h"
 
@@ -10,7 +11,14 @@
 static trie_root labels_texts;
 static trie_root labels_sets;
 
+/* Labels that never repeat, such as request ids, must not crowd out the stacks. */
+enum { LABELS_MEMORY_DIVISOR = 8 };
 static struct arena labels_arena = {.use = ARENA_STACKS};
+
+void labels_start(void)
+{
+    labels_arena.limit = run.settings.max_memory / LABELS_MEMORY_DIVISOR;
+}
 
 static const char *labels_intern_text(const char *key, const char *value)
 {

@@ -9,6 +9,8 @@
 
 enum { LABELS_MAX = 32 };
 
+void labels_start(void);
+
 /* For the calling thread's own record. Both strings are at most PROFSHIM_NAME_MAX bytes long, and an empty
  * value removes the label. Returns 0 or an error number, as profshim_set_label. */
 int labels_set(struct thread *thread, const char *key, const char *value);

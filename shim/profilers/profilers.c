@@ -5,6 +5,7 @@
 #include "profilers/count.h"
 #include "profilers/cpu.h"
 #include "profilers/heap.h"
+#include "profilers/labels.h"
 #include "profilers/mmap.h"
 #include "profilers/mutex.h"
 #include "profilers/sample.h"
@@ -34,6 +35,7 @@ static const struct {
 void profilers_start(void (*on_heap_growth)(void))
 {
     heap_start(on_heap_growth);
+    labels_start();
     mmap_start();
     mutex_start();
     wait_start();

@@ -18,8 +18,8 @@
 
 enum {
     TRACE_MEMORY_DIVISOR = 8, /* of PROFSHIM_MAX_MEMORY: a third of what all windows may have */
-    /* Measured on servers: what a slot comes to in a file, and the file's fixed part. */
-    TRACE_BYTES_PER_SLOT = 40,
+    /* In a file, a sample takes about 30 bytes, a region 55 and a wait 70. */
+    TRACE_BYTES_PER_EVENT = 50,
     TRACE_BYTES_PER_FILE = 1024,
 };
 
@@ -88,9 +88,9 @@ void trace_add_wait(const struct wait *wait, int64_t duration_ns)
         sample_is_busy = false;
     }
     modules_tag_frames(body.frames, depth);
-    size_t size = offsetof(struct trace_wait, frames) + depth * sizeof(frame_t);
-    trace_event_add((struct trace_event){wait->start_ns, duration_ns, self->tid, TRACE_WAIT, (uint16_t)size},
-                    &body);
+    trace_event_add(
+        (struct trace_event){wait->start_ns, duration_ns, self->tid, TRACE_WAIT, trace_wait_size(depth)},
+        &body);
     trace_poll_counters_if_alone(self, wait->start_ns + duration_ns);
 }
 
@@ -169,8 +169,8 @@ bool trace_window_has_events(const struct trace_window *window)
 
 size_t trace_window_bytes(const struct trace_window *window)
 {
-    uint64_t slots = trace_ring.head - window->start.position;
-    return TRACE_BYTES_PER_FILE + MIN_OF(slots, trace_ring.capacity) * TRACE_BYTES_PER_SLOT;
+    uint64_t events = trace_ring.records - window->start.events;
+    return TRACE_BYTES_PER_FILE + MIN_OF(events, trace_ring.capacity) * TRACE_BYTES_PER_EVENT;
 }
 
 struct trace_window *trace_file_window(void)

@@ -37,6 +37,11 @@ static inline const void *trace_event_body(const struct trace_event *event)
     return event + 1;
 }
 
+static inline uint16_t trace_wait_size(size_t depth)
+{
+    return (uint16_t)(offsetof(struct trace_wait, frames) + depth * sizeof(frame_t));
+}
+
 /* Safe anywhere. */
 void trace_event_add(struct trace_event event, const void *body);
 

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "encoder/intern.h"
+#include "profilers/observe.h"
+#include "profilers/sample.h"
 #include "profilers/trace_regions.h"
 
 /* A slice whose end has been read, and whose start has not been reached. */
@@ -20,6 +22,7 @@ struct trace_reader {
     struct pool *pool;
     struct intern_table track_numbers;
     struct trace_slice *spare_slices;
+    frame_t *frames; /* room to observe a thread */
     int64_t start_ns;
     int64_t end_ns;
     bool failed;
@@ -112,6 +115,24 @@ static void trace_timeline_add_open(struct trace_reader *reader, struct trace_ev
     trace_timeline_add_slice(reader, copy, true);
 }
 
+static void trace_timeline_read_wait(struct trace_reader *reader, struct thread *thread, pid_t tid)
+{
+    struct observation seen;
+    if (sample_is_paused || !(thread->wait.sequence & 1) ||
+        !observe_thread(thread, tid, &seen, reader->frames) || !seen.wait.start_ns)
+        return;
+    /* The function that sleeps is not on the stack of a sleep that has ended. */
+    size_t skipped = seen.depth > 1 && FRAME_ADDRESS(reader->frames[1]) == seen.wait.site.pc - 1 &&
+                     seen.wait.type == WAIT_SLEEP;
+    size_t depth = MIN_OF(seen.depth - skipped, TRACE_WAIT_FRAMES + 1);
+    struct trace_wait body = {.type = seen.wait.type, .object = (uintptr_t)seen.wait.object};
+    memcpy(body.frames, reader->frames + skipped, depth * sizeof(frame_t));
+    if (depth > TRACE_WAIT_FRAMES)
+        body.frames[TRACE_WAIT_FRAMES] = FRAME_TRUNCATED;
+    trace_timeline_add_open(
+        reader, (struct trace_event){seen.wait.start_ns, 0, tid, TRACE_WAIT, trace_wait_size(depth)}, &body);
+}
+
 static void trace_timeline_read_thread(struct trace_reader *reader, struct thread *thread)
 {
     pid_t tid = thread->tid;
@@ -127,6 +148,7 @@ static void trace_timeline_read_thread(struct trace_reader *reader, struct threa
                 reader, (struct trace_event){start_ns, 0, tid, TRACE_REGION, (uint16_t)(strlen(name) + 1)},
                 name);
     }
+    trace_timeline_read_wait(reader, thread, tid);
 }
 
 static void trace_timeline_add_event(struct trace_reader *reader, const struct trace_event *event)
@@ -174,6 +196,9 @@ bool trace_timeline_read(struct trace_timeline *timeline, struct trace_window *w
     *timeline = (struct trace_timeline){.tracks.pool = pool, .steps.pool = pool};
     struct trace_reader reader = {
         timeline, pool, {.pool = pool}, .start_ns = window->start.time_ns, .end_ns = window->end.time_ns};
+    reader.frames = pool_alloc(pool, observe_frame_room() * sizeof *reader.frames);
+    if (!reader.frames)
+        return false;
     /* The threads first: what leaves them meanwhile is in the ring by then. */
     for (struct thread *thread = NULL; (thread = thread_next_live(thread));)
         trace_timeline_read_thread(&reader, thread);

@@ -1,11 +1,11 @@
 /* Does things at known times, for the trace. */
 #include <profshim.h>
-#include <semaphore.h>
+#include <sys/syscall.h>
 
 #include "kinds_trace/scenario.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static sem_t is_locking;
+static _Atomic pid_t waiter_tid;
 
 SITE void compute(void)
 {
@@ -14,7 +14,7 @@ SITE void compute(void)
 
 SITE void take_lock(void)
 {
-    sem_post(&is_locking);
+    waiter_tid = (pid_t)syscall(SYS_gettid);
     int64_t start = clock_ns(CLOCK_MONOTONIC);
     pthread_mutex_lock(&lock);
     printf("%ld %ld %lu\n", start, clock_ns(CLOCK_MONOTONIC), (uintptr_t)&lock);
@@ -29,15 +29,22 @@ static void *waiter(void *unused)
     return unused;
 }
 
-/* Returns once the waiter sleeps on the lock, which glibc marks with a 2. */
+static int is_asleep(pid_t tid)
+{
+    char path[64], state = 0;
+    snprintf(path, sizeof path, "/proc/self/task/%d/stat", tid);
+    FILE *file = fopen(path, "r");
+    CHECK(file && fscanf(file, "%*d %*s %c", &state) == 1 && fclose(file) == 0);
+    return state == 'S';
+}
+
+/* Returns once the waiter sleeps on the lock. */
 static pthread_t start_waiter(void)
 {
     pthread_t thread;
-    sem_init(&is_locking, 0, 0);
     pthread_mutex_lock(&lock);
     CHECK(pthread_create(&thread, NULL, waiter, NULL) == 0);
-    sem_wait(&is_locking);
-    while (__atomic_load_n(&lock.__data.__lock, __ATOMIC_ACQUIRE) != 2)
+    while (!waiter_tid || !is_asleep(waiter_tid))
         sched_yield();
     return thread;
 }
