@@ -122,7 +122,7 @@ static void perfetto_put_clocks(struct perfetto_writer *writer, const struct per
 {
     const Perfetto__ClockSnapshot__Clock blank = PERFETTO__CLOCK_SNAPSHOT__CLOCK__INIT;
     Perfetto__ClockSnapshot__Clock clocks[] = {
-        {blank.base, PERFETTO__CLOCK_ID__MONOTONIC, (uint64_t)process->monotonic_ns},
+        {blank.base, PERFETTO__CLOCK_ID__MONOTONIC, 0},
         {blank.base, PERFETTO__CLOCK_ID__BOOTTIME, (uint64_t)process->boot_ns},
         {blank.base, PERFETTO__CLOCK_ID__REALTIME, (uint64_t)process->wall_ns},
     };
@@ -233,9 +233,8 @@ static Perfetto__TrackEvent__Annotation perfetto_annotation(struct perfetto_writ
         annotation.has_string_value_iid = true;
         annotation.string_value_iid = perfetto_text_id(writer, PERFETTO_ANNOTATION_VALUE, given->text);
     } else {
-        annotation.has_pointer_value = given->is_address;
-        annotation.has_uint_value = !given->is_address;
-        annotation.pointer_value = annotation.uint_value = given->number;
+        annotation.has_uint_value = true;
+        annotation.uint_value = given->number;
     }
     return annotation;
 }

@@ -13,8 +13,8 @@ struct perfetto_writer;
 struct perfetto_process {
     int32_t pid;
     const char *name;
-    /* One moment, on three clocks. */
-    int64_t monotonic_ns;
+    /* What these clocks read when the monotonic one read 0. Perfetto wants its own clock never to go back
+     * from one such reading to the next, and that moment is the same in every file. */
     int64_t boot_ns;
     int64_t wall_ns;
 };
@@ -24,7 +24,6 @@ struct perfetto_annotation {
     const char *name;
     const char *text;
     uint64_t number;
-    bool is_address;
 };
 
 enum { PERFETTO_MAX_ANNOTATIONS = 4 };

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/run.h"
+#include "base/text.h"
 #include "encoder/perfetto_writer.h"
 #include "output/frame_index.h"
 #include "profilers/trace_timeline.h"
@@ -16,6 +17,7 @@ struct trace_job {
     uint64_t heap_track;
     uint64_t resident_track;
     struct bytes text;
+    char object[24];
 };
 
 struct trace_frames {
@@ -85,11 +87,12 @@ static struct perfetto_slice trace_render_slice(struct trace_job *job, const str
     if (event->type == TRACE_REGION)
         return (struct perfetto_slice){.category = "region", .name = trace_event_body(event)};
     const struct trace_wait *wait = trace_event_body(event);
-    return (struct perfetto_slice){
-        "wait",
-        wait_type_name(wait->type),
-        {{.name = "stack", .text = trace_render_callers(job, event)},
-         {.name = wait->object ? "object" : NULL, .number = wait->object, .is_address = true}}};
+    /* As text, since the browser's importer cuts a pointer to 32 bits. */
+    text_format(job->object, sizeof job->object, "0x%lx", wait->object);
+    return (struct perfetto_slice){"wait",
+                                   wait_type_name(wait->type),
+                                   {{.name = "stack", .text = trace_render_callers(job, event)},
+                                    {.name = wait->object ? "object" : NULL, .text = job->object}}};
 }
 
 static void trace_render_counters(struct trace_job *job, int64_t time_ns,
@@ -130,6 +133,13 @@ static void trace_render_loss(struct trace_job *job, int64_t start_ns)
     perfetto_writer_end(job->writer, track, job->timeline.lost_until_ns);
 }
 
+/* What the clock read when the monotonic one read 0. Rounded, so that files that are joined agree. */
+static int64_t trace_render_clock_origin(clockid_t clock)
+{
+    int64_t origin_ns = clock_read(clock) - clock_now();
+    return MAX_OF(origin_ns + CLOCK_MILLISECOND / 2, 0) / CLOCK_MILLISECOND * CLOCK_MILLISECOND;
+}
+
 static bool trace_render_prepare(struct trace_job *job, struct symbolizer *symbolizer, struct bytes *out)
 {
     const struct trace_timeline *timeline = &job->timeline;
@@ -144,9 +154,9 @@ static bool trace_render_prepare(struct trace_job *job, struct symbolizer *symbo
     job->frame_ids = pool_alloc(out->pool, frame_index_count(&job->index) * sizeof *job->frame_ids);
     job->stack = pool_alloc(out->pool, most_frames * sizeof *job->stack);
     job->tracks = pool_alloc(out->pool, trace_timeline_track_count(timeline) * sizeof *job->tracks);
-    job->writer = perfetto_writer_new(out, &(struct perfetto_process){run.pid, run.program, clock_now(),
-                                                                      clock_read(CLOCK_BOOTTIME),
-                                                                      clock_read(CLOCK_REALTIME)});
+    struct perfetto_process process = {run.pid, run.program, trace_render_clock_origin(CLOCK_BOOTTIME),
+                                       trace_render_clock_origin(CLOCK_REALTIME)};
+    job->writer = perfetto_writer_new(out, &process);
     return job->frame_ids && job->stack && job->tracks && job->writer &&
            frame_index_resolve(&job->index, symbolizer);
 }

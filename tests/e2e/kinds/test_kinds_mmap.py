@@ -16,12 +16,14 @@ def by_site(profile, **labels):
     for sample in profile.select(**labels):
         sums[sample.stack[0]].update(sample.values)
     return {site: (total["alloc_objects"], total["alloc_space"] / mmap.PAGESIZE,
-                   total["inuse_objects"], total["inuse_space"] / mmap.PAGESIZE) for site, total in sums.items()}
+                   total["inuse_objects"], total["inuse_space"] / mmap.PAGESIZE)
+            for site, total in sums.items()}
 
 
 @pytest.mark.parametrize("allocator", ["", "libjemalloc.so.2", "libtcmalloc_minimal.so.4"])
 def test_every_form_is_exact_and_the_allocator_is_left_out(tmp_path, allocator):
-    result = shim.run([HOST, "forms"], tmp_path, env={"LD_PRELOAD": f"{shim.LIBRARY} {allocator}"}, profiles="mmap")
+    preload = {"LD_PRELOAD": f"{shim.LIBRARY} {allocator}"}
+    result = shim.run([HOST, "forms"], tmp_path, env=preload, profiles="mmap")
     assert result.stderr == ""
     assert by_site(shim.last_profile(tmp_path, "mmap")) == {
         "map_and_keep": (1, 3, 1, 3),
@@ -72,8 +74,9 @@ def test_mappings_past_the_memory_cap_are_counted_and_warned_of(tmp_path):
 
 
 def test_pythons_arenas_appear(tmp_path):
-    program = "import os, sys; kept = [float(n) for n in range(2000000)]; sys._debugmallocstats(); os._exit(0)"
-    result = shim.run([sys.executable, "-c", program], tmp_path, env={"PYTHONMALLOC": "pymalloc"}, profiles="mmap")
+    program = "import os, sys; kept = [*map(float, range(2000000))]; sys._debugmallocstats(); os._exit(0)"
+    result = shim.run([sys.executable, "-c", program], tmp_path, env={"PYTHONMALLOC": "pymalloc"},
+                      profiles="mmap")
     line, = (line for line in result.stderr.splitlines() if "bytes/arena" in line)
     arena_bytes = int(line.split("=")[1].replace(",", ""))
     profile = shim.last_profile(tmp_path, "mmap")

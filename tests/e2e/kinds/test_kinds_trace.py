@@ -28,7 +28,7 @@ def test_regions_and_waits_are_slices_on_named_threads(tmp_path):
     request, = trace.named("request")
     assert (wait.thread, wait.category, wait.path) == ("waiter", "wait", "never ended/mutex")
     assert before <= wait.start <= request.start and request.end <= wait.end <= after
-    assert wait.annotations["object"] == lock
+    assert wait.annotations["object"] == hex(lock)
     assert wait.annotations["stack"].startswith("take_lock < waiter < ")
 
 

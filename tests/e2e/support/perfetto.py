@@ -36,13 +36,13 @@ class Trace:
     """`source` is a path, or the bytes of a trace."""
 
     def __init__(self, source):
-        schemas = shim.SOURCE / "proto"
-        result = subprocess.run(["protoc", f"-I{schemas}", "--decode=perfetto.Trace", schemas / "perfetto.proto"],
+        schema = shim.SOURCE / "proto/perfetto.proto"
+        result = subprocess.run(["protoc", f"-I{schema.parent}", "--decode=perfetto.Trace", schema],
                                 input=source if isinstance(source, bytes) else source.read_bytes(),
                                 capture_output=True, timeout=60)
         assert (result.returncode, result.stderr) == (0, b"")
         clocks, first, *packets = _parse(result.stdout.decode())["packet"]
-        assert {_one(c, "clock_id") for c in _one(clocks, "clock_snapshot")["clocks"]} >= {"MONOTONIC", "BOOTTIME"}
+        assert _one(_one(clocks, "clock_snapshot"), "primary_trace_clock") == "MONOTONIC"
         assert _one(first, "sequence_flags") == 1
         self.process = None  # (pid, name)
         self.threads = {}  # names by tid
@@ -93,7 +93,7 @@ class Trace:
         iid = _one(annotation, "string_value_iid")
         value = self._text("debug_annotation_string_values", iid) if iid else None
         return (self._text("debug_annotation_names", _one(annotation, "name_iid")),
-                value or _one(annotation, "uint_value") or _one(annotation, "pointer_value"))
+                value or _one(annotation, "uint_value"))
 
     def _read_track_event(self, event, time):
         track = _one(event, "track_uuid")
@@ -107,8 +107,9 @@ class Trace:
             self.slices.append(stack.pop()._replace(end=time))
             return
         name = self._text("event_names", _one(event, "name_iid"))
-        stack.append(Slice(name, self._text("event_categories", _one(event, "category_iids")), self._tracks[track],
-                           time, None, f"{stack[-1].path}/{name}" if stack else name,
+        category = self._text("event_categories", _one(event, "category_iids"))
+        stack.append(Slice(name, category, self._tracks[track], time, None,
+                           f"{stack[-1].path}/{name}" if stack else name,
                            dict(map(self._annotation, event["debug_annotations"]))))
 
     def _read_perf_sample(self, sample, time):

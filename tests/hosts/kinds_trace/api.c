@@ -131,10 +131,12 @@ static void pausing(void)
     profshim_region_end();
 }
 
+static int phases_sleep;
+
 #define PHASE(name)                                                                                          \
     SITE void *name(void *unused)                                                                            \
     {                                                                                                        \
-        burn_ns(80 * MILLISECOND);                                                                           \
+        phases_sleep ? (void)usleep(200000) : burn_ns(80 * MILLISECOND);                                     \
         return unused;                                                                                       \
     }
 PHASE(with_two)
@@ -156,6 +158,12 @@ static void labels(void)
     with_removed(NULL);
     CHECK(profshim_clear_labels() == 0);
     with_none(NULL);
+}
+
+static void sleeping_labels(void)
+{
+    phases_sleep = 1;
+    labels();
 }
 
 /* Labels that never repeat run out of room, and leave the rest of the profiler its own. */
@@ -205,6 +213,7 @@ int main(int argc, char **argv)
                                              {"bad_input", bad_input},
                                              {"pausing", pausing},
                                              {"labels", labels},
+                                             {"sleeping_labels", sleeping_labels},
                                              {"endless_labels", endless_labels},
                                              {"crowd", crowd},
                                              {0}},

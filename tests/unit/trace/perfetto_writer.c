@@ -9,10 +9,8 @@ static bool write_trace(struct bytes *out, int repeats)
 {
     static const struct perfetto_mapping mapping = {0x1000, 0x2000, 0, 0x1000, "//usr/lib/\xff.so", "00ff7"};
     static const struct perfetto_slice slice = {
-        "wait",
-        "mutex",
-        {{.name = "stack", .text = "f < g"}, {.name = "object", .number = 1, .is_address = true}}};
-    struct perfetto_writer *writer = perfetto_writer_new(out, &(struct perfetto_process){7, "app", 1, 2, 3});
+        "wait", "mutex", {{.name = "stack", .text = "f < g"}, {.name = "events", .number = 1}}};
+    struct perfetto_writer *writer = perfetto_writer_new(out, &(struct perfetto_process){7, "app", 2, 3});
     if (!writer)
         return false;
     uint64_t track = perfetto_writer_add_thread(writer, 7, "cut in a charac\xc3");
