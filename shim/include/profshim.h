@@ -15,7 +15,7 @@
 #define PROFSHIM_NAME_MAX 255
 
 /* Inlined in every build, so that recorded stacks end in the caller. */
-#define PROFSHIM_INLINE_ static __inline__ __attribute__((always_inline, unused))
+#define PROFSHIM_INLINE_ static __inline__ __attribute__((always_inline))
 
 #ifdef __cplusplus
 extern "C" {

@@ -58,6 +58,8 @@ int64_t trace_poll_counters(int64_t now_ns)
     if (now_ns < due_ns ||
         !atomic_compare_exchange_strong(&trace_counters_due_ns, &due_ns, now_ns + TRACE_COUNTER_PERIOD))
         return due_ns;
+    if (sample_is_paused)
+        return now_ns + TRACE_COUNTER_PERIOD;
     struct trace_counters counters = trace_read_counters();
     bool has_changed = atomic_exchange(&trace_last_heap_bytes, counters.heap_bytes) != counters.heap_bytes;
     has_changed |=

@@ -78,7 +78,7 @@ def test_a_pause_records_nothing_new_and_keeps_live_values_true(tmp_path):
 
 
 PHASES = {"with_two": ("alice", "/search"), "with_replaced": ("bob", "/search"),
-          "in_new_thread": ("bob", "/search"), "with_removed": ("bob", None), "with_none": ("nobody", None)}
+          "with_inherited": ("bob", "/search"), "with_removed": ("bob", None), "with_none": ("nobody", None)}
 
 
 def labels_by_phase(out, scenario, kind):
@@ -114,8 +114,6 @@ def test_every_call_is_safe_from_many_threads(tmp_path):
     assert shim.last_profile(tmp_path, "connections").flat("connections") == {"accept_client": 4000}
     traces = [Trace(path) for path in shim.files(tmp_path, "trace")]
     assert len(traces) == 17
-    assert {path for trace in traces for path in trace.paths()} == {"round"}
-    # A region that was open at a snapshot is in two files, and is cut at the same time in both.
-    rounds = [found for trace in traces for found in trace.named("round")]
-    edges = {trace.counters["rss"][0][0] for trace in traces}
-    assert sum(found.start not in edges for found in rounds) == 4 * 4000
+    # A region that was open at a snapshot is in two files, but never twice in one.
+    assert {path for trace in traces for path in trace.paths()} == set(map(str, range(4 * 4000)))
+    assert all(len(set(paths := trace.paths())) == len(paths) for trace in traces)

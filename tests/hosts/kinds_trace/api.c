@@ -133,17 +133,18 @@ static void pausing(void)
 
 static int phases_sleep;
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a definition. */
 #define PHASE(name)                                                                                          \
-    SITE void *name(void *unused)                                                                            \
+    SITE void *with_##name(void *unused)                                                                     \
     {                                                                                                        \
         phases_sleep ? (void)usleep(200000) : burn_ns(80 * MILLISECOND);                                     \
         return unused;                                                                                       \
     }
-PHASE(with_two)
-PHASE(with_replaced)
-PHASE(in_new_thread)
-PHASE(with_removed)
-PHASE(with_none)
+PHASE(two)
+PHASE(replaced)
+PHASE(inherited)
+PHASE(removed)
+PHASE(none)
 
 static void labels(void)
 {
@@ -153,7 +154,7 @@ static void labels(void)
     with_two(NULL);
     CHECK(profshim_set_label("user", "bob") == 0);
     with_replaced(NULL);
-    scenario_in_threads(1, in_new_thread);
+    scenario_in_threads(1, with_inherited);
     CHECK(profshim_set_label("route", "") == 0);
     with_removed(NULL);
     CHECK(profshim_clear_labels() == 0);
@@ -186,7 +187,9 @@ static _Atomic int crowd_wins;
 static void *crowd_member(void *number)
 {
     for (uintptr_t round = 0; round < CROWD_ROUNDS; round++) {
-        CHECK(profshim_region_begin("round") == 0);
+        char name[32];
+        snprintf(name, sizeof name, "%lu", (uintptr_t)number * CROWD_ROUNDS + round);
+        CHECK(profshim_region_begin(name) == 0);
         CHECK(profshim_set_label("parity", round % 2 ? "odd" : "even") == 0);
         int error = accept_client(round);
         CHECK(error == 0 || error == EEXIST);

@@ -11,7 +11,7 @@ static struct ring_slot slots[SLOTS];
 static int reset(void **state)
 {
     (void)state;
-    ring = (struct ring){0};
+    ring = (struct ring){.capacity = 0};
     for (size_t i = 0; i < SLOTS; i++)
         slots[i].stamp = 0;
     ring_equip(&ring, slots, sizeof slots);
@@ -87,7 +87,7 @@ static void test_without_memory_it_counts_what_it_drops(void **state)
 {
     (void)state;
     uint64_t numbers[SLOTS];
-    ring = (struct ring){0};
+    ring = (struct ring){.capacity = 0};
     add(1);
     assert_int_equal(ring.dropped, 1);
     assert_int_equal(read_numbers(0, numbers).records, 0);
