@@ -133,13 +133,14 @@ static void pausing(void)
 
 static int phases_sleep;
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a definition. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it is a definition. */
 #define PHASE(name)                                                                                          \
     SITE void *with_##name(void *unused)                                                                     \
     {                                                                                                        \
         phases_sleep ? (void)usleep(200000) : burn_ns(80 * MILLISECOND);                                     \
         return unused;                                                                                       \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 PHASE(two)
 PHASE(replaced)
 PHASE(inherited)
