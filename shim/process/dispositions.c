@@ -28,6 +28,8 @@ static struct dispositions_entry dispositions_handlers[DISPOSITIONS_LAST_SIGNAL 
 static struct dispositions_entry dispositions_defaults[DISPOSITIONS_LAST_SIGNAL + 1];
 /* Signals whose handler has SIGPROF in its mask only because we added it. */
 static _Atomic signal_set dispositions_padded;
+/* Signals that other libraries' constructors set before we began. */
+static _Atomic signal_set dispositions_early;
 
 static bool dispositions_is_function(const void *handler)
 {
@@ -134,6 +136,10 @@ void dispositions_start(void)
     dispositions_are_managed = true;
     dispositions_adopt_prof();
     for (int signal = 1; signal <= DISPOSITIONS_LAST_SIGNAL; signal++) {
+        struct sigaction early;
+        if ((dispositions_early & SIGNAL_BIT(signal)) && dispositions_change(signal, NULL, &early) == 0 &&
+            dispositions_is_function((void *)early.sa_handler))
+            dispositions_change(signal, &early, NULL);
         void *stand_in = dispositions_stand_in(signal);
         if (stand_in && dispositions_in_kernel(signal) == (void *)SIG_DFL)
             dispositions_force(signal, stand_in, DISPOSITIONS_OUR_FLAGS);
@@ -195,8 +201,12 @@ static void dispositions_translate(int signal, struct sigaction *action)
 
 int dispositions_change(int signal, const struct sigaction *action, struct sigaction *old)
 {
-    if (!dispositions_are_managed || signal < 1 || signal > DISPOSITIONS_LAST_SIGNAL)
+    if (signal < 1 || signal > DISPOSITIONS_LAST_SIGNAL)
         return NEXT(sigaction)(signal, action, old);
+    if (!dispositions_are_managed) {
+        dispositions_early |= action ? SIGNAL_BIT(signal) : 0;
+        return NEXT(sigaction)(signal, action, old);
+    }
     struct disposition old_handler = dispositions_load(&dispositions_handlers[signal]);
     struct disposition old_default = dispositions_load(&dispositions_defaults[signal]);
     bool was_padded = dispositions_padded & SIGNAL_BIT(signal);

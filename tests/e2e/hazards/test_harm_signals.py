@@ -10,7 +10,7 @@ from support import harm, shim
 @harm.every_mode
 @pytest.mark.parametrize("name", ["exec_while_busy", "reset_every_signal", "own_profiling_timer",
                                   "jump_out_of_handler", "inherited_dispositions", "vfork_resets_handlers",
-                                  "signal_ping_pong", "stolen_snapshots"])
+                                  "signal_ping_pong", "stolen_snapshots", "pauses_profiling"])
 def test_host_is_unharmed(tmp_path, name, mode):
     harm.compare([harm.host(name)], tmp_path, mode).check_evidence()
 
@@ -50,6 +50,13 @@ def test_snapshots_do_not_cut_sleeps_short(tmp_path, mode):
 
 
 @harm.every_mode
+def test_dumps_may_interrupt_anything(tmp_path, mode):
+    everyone = harm.Run(harm.compare([harm.host("interrupted_anywhere")], tmp_path, mode).out)
+    last_dumps = everyone.profiles("heap", "exit")
+    assert sum(bool(profile.select(leaf="work_until_killed")) for profile in last_dumps) == 16
+
+
+@harm.every_mode
 def test_threads_without_timers_are_still_counted(tmp_path, mode):
     run = harm.compare([harm.host("few_pending_signals")], tmp_path, mode)
     run.check_evidence()
@@ -58,7 +65,9 @@ def test_threads_without_timers_are_still_counted(tmp_path, mode):
 
 @harm.every_mode
 def test_first_processes_of_namespaces(tmp_path, mode):
-    run = harm.compare([harm.host("first_process")], tmp_path, mode)
+    # Without root, the pid namespace comes with a user namespace.
+    warning = "cannot start the background thread" if mode == "background" else None
+    run = harm.compare([harm.host("first_process")], tmp_path, mode, warning=warning)
     runs = collections.defaultdict(list)
     for profile in harm.Run(run.out, 1).profiles("heap"):
         runs[profile.comments["run"]].append(profile.total("inuse_space", leaf="leave_evidence"))

@@ -1,5 +1,6 @@
 /* Resizes and frees blocks from before any constructor, and from a constructor before the shim's. */
 #include <malloc.h>
+#include <sys/epoll.h>
 
 #include "hazard.h"
 
@@ -14,6 +15,21 @@ static void allocate_first(void)
 
 __attribute__((section(".preinit_array"), used)) static void (*const run_first)(void) = allocate_first;
 
+/* The early handler's signal comes just after a snapshot, and must still end the wait. */
+static void interrupt_wait(void)
+{
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGUSR1};
+    struct epoll_event none;
+    timer_t timer;
+    signal(SIGUSR2, SIG_DFL);
+    ask_for_snapshot();
+    CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+    CHECK(timer_settime(timer, 0, &(struct itimerspec){{0, 20000000}, {0, 20000000}}, NULL) == 0);
+    int events = epoll_create1(0), calls = early_handler_calls;
+    CHECK(epoll_wait(events, &none, 1, 30000) == -1 && errno == EINTR && early_handler_calls < calls + 10);
+    timer_delete(timer);
+}
+
 int main(void)
 {
     CHECK(dlerror() == NULL);
@@ -25,6 +41,7 @@ int main(void)
     free(moved);
     free(early_blocks[1]);
     CHECK(raise(SIGUSR2) == 0 && raise(SIGPROF) == 0 && early_handler_calls == 2);
+    interrupt_wait();
     pid_t child = fork();
     if (child == 0)
         exit(0);

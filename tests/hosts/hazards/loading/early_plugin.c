@@ -29,6 +29,7 @@ __attribute__((constructor)) static void start_early(void)
     early_blocks[1] = calloc(1, 1 << 20);
     set_handler(SIGUSR2, count_call, 0);
     set_handler(SIGPROF, count_call, 0);
+    set_handler(SIGUSR1, count_call, 0);
     pthread_atfork(allocate_around_fork, allocate_around_fork, allocate_around_fork);
     join_thread(start_thread(allocate_early, NULL));
     CHECK(usleep(1) == 0);
