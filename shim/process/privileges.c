@@ -9,6 +9,7 @@
 #include "output/background.h"
 #include "process/ending.h"
 #include "process/startup.h"
+#include "process/threads.h"
 
 /* The same on every architecture, and missing from old headers. */
 enum { PRIVILEGES_SYS_LANDLOCK_RESTRICT_SELF = 446, PRIVILEGES_CLONE_NEWTIME = 0x80 };
@@ -24,6 +25,7 @@ static bool privileges_installs_filter(long number, unsigned long first, unsigne
            (first == SECCOMP_SET_MODE_STRICT ? !second && !third : first == SECCOMP_SET_MODE_FILTER && third);
 }
 
+/* A namespace that one thread of several enters is its own affair, and ours must not keep it alive. */
 static bool privileges_concerns_threads(long number, unsigned long first, unsigned long second)
 {
     switch (number) {
@@ -32,9 +34,9 @@ static bool privileges_concerns_threads(long number, unsigned long first, unsign
                first == PR_SET_NO_NEW_PRIVS || (first == PR_CAP_AMBIENT && second != PR_CAP_AMBIENT_IS_SET);
     case SYS_unshare:
         /* These only concern children, and after them no thread can be started. */
-        return first & ~(unsigned long)(CLONE_NEWPID | PRIVILEGES_CLONE_NEWTIME);
+        return (first & ~(unsigned long)(CLONE_NEWPID | PRIVILEGES_CLONE_NEWTIME)) && threads_is_alone();
     case SYS_setns:
-        return second != CLONE_NEWPID;
+        return second != CLONE_NEWPID && threads_is_alone();
     case SYS_capset:
     case SYS_setuid:
     case SYS_setgid:

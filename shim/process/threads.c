@@ -28,6 +28,11 @@ static _Atomic long threads_alive;
 /* Destructor rounds that the calling thread has been through. Once it is ending it is not adopted again. */
 static THREAD_LOCAL unsigned char threads_end_rounds;
 
+bool threads_is_alone(void)
+{
+    return threads_alive <= 1;
+}
+
 static void threads_forget_one(void)
 {
     /* Or the process would outlive the host's last thread. */

@@ -11,6 +11,9 @@ void threads_start(void);
 void threads_equip_self(void);
 void threads_after_fork(void);
 
+/* Whether the host has no thread now but the calling one, as far as we know. */
+bool threads_is_alone(void);
+
 /* Takes on a thread that we did not see start, such as one of glibc's helpers. For hooks. */
 void threads_adopt(void);
 

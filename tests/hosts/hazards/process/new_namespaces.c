@@ -1,5 +1,7 @@
 /* The kernel refuses these calls to a process with a second thread. */
+#include <glob.h>
 #include <sched.h>
+#include <sys/stat.h>
 
 #include "hazard.h"
 
@@ -16,6 +18,20 @@ static void enter_namespaces(bool by_number)
 
 static void *do_nothing(void *unused)
 {
+    return unused;
+}
+
+/* A namespace that one thread makes for itself is not kept alive by any other. */
+static void *keep_namespace_private(void *unused)
+{
+    struct stat own, other;
+    glob_t threads;
+    int members = 0;
+    CHECK(unshare(CLONE_NEWUTS) == 0 && stat("/proc/thread-self/ns/uts", &own) == 0);
+    CHECK(glob("/proc/self/task/*/ns/uts", 0, NULL, &threads) == 0);
+    for (size_t i = 0; i < threads.gl_pathc; i++)
+        members += stat(threads.gl_pathv[i], &other) == 0 && other.st_ino == own.st_ino;
+    CHECK(members == 1);
     return unused;
 }
 
@@ -38,5 +54,6 @@ int main(void)
     for (int i = 0; i < 300; i++)
         CHECK(unshare(CLONE_VM) == 0);
     enter_namespaces(false);
+    join_thread(start_thread(keep_namespace_private, NULL));
     return finish();
 }
