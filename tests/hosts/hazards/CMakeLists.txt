@@ -2,7 +2,6 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/hosts/hazards)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 include_directories(.)
-add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fsized-deallocation>)
 add_compile_definitions(PLUGINS="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/")
 # Some hosts have no stack to spare for lazy binding.
 add_link_options(LINKER:-z,now)

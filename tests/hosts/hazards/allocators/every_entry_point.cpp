@@ -13,6 +13,14 @@ __attribute__((weak)) void sdallocx(void *block, size_t size, int flags);
 __attribute__((weak)) int mallctl(const char *name, void *old, size_t *old_size, void *value, size_t size);
 }
 
+/* Older Clang declares these only on request. */
+#ifndef __cpp_sized_deallocation
+void operator delete(void *block, size_t size) noexcept;
+void operator delete[](void *block, size_t size) noexcept;
+void operator delete(void *block, size_t size, std::align_val_t alignment) noexcept;
+void operator delete[](void *block, size_t size, std::align_val_t alignment) noexcept;
+#endif
+
 constexpr size_t SIZE = 12288;
 constexpr std::align_val_t WIDE{256};
 using std::nothrow;

@@ -1,4 +1,5 @@
-/* Stops and restarts profiling thousands of times beside busy threads, so that ticks are caught on their way. */
+/* Stops and restarts profiling thousands of times beside busy threads, so that ticks are caught on their way.
+ */
 #include <profshim.h>
 
 #include "hazard.h"
