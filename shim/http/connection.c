@@ -165,7 +165,7 @@ static void connection_work(struct connection *connection, short events)
 
 static void connection_check_request_time(struct connection *connection)
 {
-    if (!connection->state || clock_now() < connection->due_ns)
+    if (clock_now() < connection->due_ns)
         return;
     if (connection->state->phase == CONNECTION_IDLE)
         connection_close(connection);
@@ -180,8 +180,9 @@ static void connection_read_body(struct connection *connection)
     size_t missing = exchange->request.body_size - state->body_received;
     size_t received =
         missing ? connection_receive(connection, exchange->request_body + state->body_received, missing) : 0;
-    if (connection->state)
-        state->body_received += received;
+    if (!connection->state)
+        return;
+    state->body_received += received;
     if (received < missing) {
         connection_check_request_time(connection);
         return;

@@ -83,9 +83,8 @@ int published_set(enum published_type type, const char *name, profshim_writer *w
 
 void published_after_fork(void)
 {
-    if (!published_count)
-        return;
-    published_lock = (struct lock){0};
+    if (published_lock.word)
+        published_lock = (struct lock){0};
     for (size_t i = 0; i < published_count; i++)
         published_entries[i].calls = &published_entries[i] == published_being_called;
 }

@@ -23,3 +23,4 @@ add_custom_command(TARGET fuzz_elf POST_BUILD WORKING_DIRECTORY ${PROJECT_BINARY
   COMMAND ${CMAKE_C_COMPILER} -O1 -shared -fPIC -nostdlib -Wl,--build-id,-z,noseparate-code,-z,norelro
           ${CMAKE_CURRENT_SOURCE_DIR}/elf_seed.c -o elf.corpus/seed)
 profshim_fuzz_target(profile_read profile_read.c LINK profshim_cli)
+profshim_fuzz_target(request request.c ../../shim/http/request.c LINK profshim_settings profshim_encoder)
