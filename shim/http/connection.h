@@ -10,6 +10,7 @@ struct connection {
     struct connection_state *state; /* NULL when closed */
     short events;                   /* to poll for */
     int64_t due_ns;                 /* when to serve it even if nothing happens */
+    bool is_passed_over;            /* its client is ready, but the last round ran out of time */
 };
 
 /* Takes over `fd`, which does not block. A client over TCP has to pass the checks of settings_access.h. */

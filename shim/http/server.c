@@ -35,7 +35,7 @@ static struct connection *server_evict(void)
     struct connection *oldest = NULL;
     for (size_t i = 0; i < SERVER_MAX_CONNECTIONS; i++) {
         struct connection *connection = &server_connections[i];
-        if (connection->state && !connection_is_working(connection) &&
+        if (connection->state && !connection_is_working(connection) && !connection->is_passed_over &&
             (!oldest || connection_idle_since(connection) < connection_idle_since(oldest)))
             oldest = connection;
     }
@@ -79,10 +79,12 @@ static void server_serve_connections(const struct pollfd *polls, size_t count)
     for (size_t turn = 0, first = server_next_turn; turn < count; turn++) {
         size_t i = (first + turn) % count;
         struct connection *connection = &server_connections[i];
+        connection->is_passed_over = false;
         if (!connection->state ||
             !(polls[i].revents || start_ns >= connection->due_ns || connection_is_working(connection)))
             continue;
         if (clock_now() - start_ns > SERVER_ROUND_TIME) {
+            connection->is_passed_over = polls[i].revents != 0;
             connection->due_ns = connection_is_working(connection) ? 0 : connection->due_ns;
             continue;
         }

@@ -147,7 +147,7 @@ def test_size_targets_end_hour_long_recordings(host):
         client.setblocking(True)
         entries = unzip(read_reply(client).body)
     assert len(entries["pprof/profile"]) >= empty + 140 and Profile(entries["pprof/profile"]).samples
-    assert 50 * 1024 < len(entries["pprof/trace"]) and Trace(entries["pprof/trace"]).named("step")
+    assert 80 * 1024 < len(entries["pprof/trace"]) and Trace(entries["pprof/trace"]).named("step")
     assert missing(entries) == {}
 
 
