@@ -1,6 +1,5 @@
 """Threads, fork, dlopen, exceptions, signals and dumps, all at once. tools/stress runs this for longer."""
 import os
-import statistics
 import subprocess
 import time
 
@@ -38,6 +37,7 @@ def test_stress(tmp_path, mode):
 
     reports = [map(int, line.split()) for line in stdout.splitlines()[:-1]]
     for (what, allowed), values in zip(ALLOWED_GROWTH.items(), zip(*reports)):
-        middle, end = statistics.median_low(values[8:13]), statistics.median_low(values[-5:])
+        # Threads and dumps come and go, but a leak raises the floor.
+        middle, end = min(values[8:13]), min(values[-5:])
         print(f"\n{mode}: {what}: {middle} halfway, {end} at the end", end="")
         assert SECONDS < SECONDS_TO_SETTLE or end - middle <= allowed, f"{what} grew: {values}"
