@@ -37,8 +37,7 @@ static Elf *open_elf(const char *path, struct stat *status)
 {
     if (stat(path, status) != 0 || !S_ISREG(status->st_mode) || status->st_size < (off_t)sizeof(Elf32_Ehdr))
         return NULL;
-    char absolute[PATH_MAX];
-    return realpath(path, absolute) ? elf_file_open(absolute) : NULL;
+    return elf_file_open(path);
 }
 
 /* NULL when it is the right file; else the reason, to free(). */
