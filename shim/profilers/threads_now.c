@@ -21,7 +21,7 @@ struct threads_now_entry {
     bool is_alive;
     struct observation seen;
     frame_t *frames;
-    int probe;
+    bool is_probed;
     uint32_t tick_sequence; /* when the probe began */
     char object[20];
     pid_t holder_tid;
@@ -47,7 +47,7 @@ static struct threads_now_entry *threads_now_find(const struct threads_now *now,
 
 static void threads_now_add(struct threads_now *now, struct thread *thread, pid_t tid)
 {
-    struct threads_now_entry entry = {.thread = thread, .tid = tid, .probe = -1};
+    struct threads_now_entry entry = {.thread = thread, .tid = tid};
     thread_read_name_of(tid, entry.name);
     if (!thread && !strcmp(entry.name, THREAD_OUR_NAME))
         return;
@@ -71,15 +71,15 @@ static bool threads_now_await_probes(struct threads_now *now, bool gives_up)
 {
     bool is_any_pending = false;
     for (struct threads_now_entry *entry = now->entries; entry < now->entries + now->count; entry++) {
-        if (entry->probe < 0)
+        if (!entry->is_probed)
             continue;
         bool has_ticked = entry->thread->tick_sequence - entry->tick_sequence >= 2;
         entry->is_alive = observe_thread(entry->thread, entry->tid, &entry->seen, entry->frames);
         if (has_ticked || gives_up || !entry->is_alive || entry->seen.state != OBSERVE_RUNNING) {
-            ticks_end_probe(entry->probe);
-            entry->probe = -1;
+            ticks_end_probe(entry->thread);
+            entry->is_probed = false;
         }
-        is_any_pending |= entry->probe >= 0;
+        is_any_pending |= entry->is_probed;
     }
     return is_any_pending;
 }
@@ -91,7 +91,7 @@ static void threads_now_observe(struct threads_now *now)
         if (entry->is_alive && entry->seen.state == OBSERVE_RUNNING && entry->thread &&
             entry->thread != thread_self) {
             entry->tick_sequence = entry->thread->tick_sequence;
-            entry->probe = ticks_begin_probe(entry->thread);
+            entry->is_probed = ticks_begin_probe(entry->thread);
         }
     }
     int64_t deadline = clock_now() + THREADS_NOW_PATIENCE;

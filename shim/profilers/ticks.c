@@ -88,19 +88,26 @@ static int ticks_create(const struct thread *thread, void *cookie)
     return result ? (int)result : timer;
 }
 
-int ticks_begin_probe(const struct thread *thread)
+bool ticks_begin_probe(struct thread *thread)
 {
-    int timer =
-        ticks_are_possible && !thread->cpu.is_suspended ? ticks_create(thread, &ticks_probe_cookie) : -1;
-    if (timer >= 0)
-        sys_call(SYS_timer_settime, timer, 0, &(struct itimerspec){.it_value.tv_nsec = 1000}, NULL);
-    return timer;
+    int timer = ticks_are_possible ? ticks_create(thread, &ticks_probe_cookie) : -1;
+    if (timer < 0)
+        return false;
+    /* In this order, a thread that is suspending its ticks either is seen to, or finds the probe. */
+    thread->cpu.probe = timer + 1;
+    if (thread->cpu.is_suspended) {
+        ticks_end_probe(thread);
+        return false;
+    }
+    sys_call(SYS_timer_settime, timer, 0, &(struct itimerspec){.it_value.tv_nsec = 1000}, NULL);
+    return true;
 }
 
-void ticks_end_probe(int probe)
+void ticks_end_probe(struct thread *thread)
 {
-    if (probe >= 0)
-        sys_call(SYS_timer_delete, probe);
+    int probe = atomic_exchange(&thread->cpu.probe, 0);
+    if (probe)
+        sys_call(SYS_timer_delete, probe - 1);
 }
 
 void ticks_attach(struct thread *thread)
@@ -120,6 +127,7 @@ void ticks_attach(struct thread *thread)
 
 void ticks_detach(struct thread *thread)
 {
+    ticks_end_probe(thread);
     int timer = atomic_exchange(&thread->cpu.timer, 0);
     if (timer)
         sys_call(SYS_timer_delete, timer - 1);
@@ -129,6 +137,8 @@ void ticks_suspend(struct thread *thread, bool is_suspended)
 {
     if (atomic_exchange(&thread->cpu.is_suspended, is_suspended) != is_suspended && ticks_demands)
         ticks_set(thread, !is_suspended);
+    if (is_suspended)
+        ticks_end_probe(thread);
 }
 
 bool ticks_sent(const siginfo_t *info)

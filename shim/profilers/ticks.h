@@ -25,9 +25,9 @@ void ticks_detach(struct thread *thread);
 /* Stops and restarts its ticks, while SIGPROF is truly blocked and they would pile up in the host's sight. */
 void ticks_suspend(struct thread *thread, bool is_suspended);
 
-/* Has a thread tick once, as soon as it has run a little, for its stack alone. Negative on failure. */
-int ticks_begin_probe(const struct thread *thread);
-void ticks_end_probe(int probe);
+/* Has a thread tick once, as soon as it has run a little, for its stack alone. False on failure. */
+bool ticks_begin_probe(struct thread *thread);
+void ticks_end_probe(struct thread *thread);
 
 bool ticks_sent(const siginfo_t *info);
 /* The periods that a signal of ours stands for: 0 for a probe. */

@@ -27,6 +27,7 @@ struct thread_mask {
 /* The thread's CPU timer and its accounts: see profilers/cpu.h. */
 struct thread_cpu {
     _Atomic int timer; /* the kernel's id plus 1; 0 for none */
+    _Atomic int probe; /* likewise */
     _Atomic bool is_suspended;
     _Atomic int64_t settled_ns; /* its CPU clock is accounted for up to here */
     _Atomic int64_t own_ns;     /* spent on dumps, and still to be kept out of the samples */

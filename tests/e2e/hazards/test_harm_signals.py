@@ -28,6 +28,11 @@ def test_host_gets_exactly_its_signals(tmp_path, name, number, mode):
     assert not run.profiles("heap", "signal")
 
 
+def test_asking_for_stacks_takes_no_signal_from_the_host(tmp_path):
+    run = harm.compare([harm.host("brief_blocks")], tmp_path, "defaults", profiles="threads", interval="2ms")
+    assert any(profile.select(state="running") for profile in run.profiles("threads", "timer"))
+
+
 @harm.every_mode
 def test_gprof_keeps_its_signal(tmp_path, mode):
     run = harm.compare([harm.host("gprof_build")], tmp_path, mode)
