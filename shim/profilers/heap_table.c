@@ -96,5 +96,6 @@ void heap_table_report(struct table *table, uint64_t rate, struct report *report
 void heap_table_report_peak(struct table *table, uint64_t rate, int64_t peak_number, struct report *report)
 {
     heap_table_describe(table, rate, 2, report);
-    table_visit(table, heap_table_visit_peak, &(struct heap_table_walk){report, peak_number});
+    if (table->counter_count == HEAP_TABLE_COUNTERS)
+        table_visit(table, heap_table_visit_peak, &(struct heap_table_walk){report, peak_number});
 }

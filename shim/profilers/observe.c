@@ -95,7 +95,8 @@ static bool observe_read_wait(const struct thread *thread, struct observation *o
     return true;
 }
 
-static size_t observe_latest_tick(const struct thread *thread, frame_t *frames)
+static size_t observe_latest_tick(const struct thread *thread, struct observation *observation,
+                                  frame_t *frames)
 {
     for (int attempt = 0; thread && attempt < OBSERVE_TICK_READ_ATTEMPTS; attempt++) {
         uint32_t sequence = atomic_load_explicit(&thread->tick_sequence, memory_order_acquire);
@@ -103,6 +104,7 @@ static size_t observe_latest_tick(const struct thread *thread, frame_t *frames)
         if (!sequence)
             break;
         memcpy(frames, thread->tick_frames, depth * sizeof *frames);
+        observation->labels = thread->tick_labels;
         atomic_thread_fence(memory_order_acquire);
         if (!(sequence & 1) && sequence == thread->tick_sequence && depth)
             return depth;
@@ -113,8 +115,9 @@ static size_t observe_latest_tick(const struct thread *thread, frame_t *frames)
 }
 
 static size_t observe_take_stack(struct thread *thread, const struct observe_place *place,
-                                 const struct wait *wait, frame_t *frames)
+                                 struct observation *observation, frame_t *frames)
 {
+    const struct wait *wait = &observation->wait;
     size_t capacity = run.settings.stack_depth;
     if (wait->start_ns) {
         /* A wait has its label, and a sleep gets the function that sleeps. */
@@ -127,7 +130,7 @@ static size_t observe_take_stack(struct thread *thread, const struct observe_pla
                    ? unwind_from_signal(&thread->stack, thread->dump_context, frames, capacity)
                    : unwind_other_thread(&thread->dump_site, frames, capacity);
     if (place->is_running)
-        return observe_latest_tick(thread, frames);
+        return observe_latest_tick(thread, observation, frames);
     if (place->pc)
         return unwind_other_thread(&(struct unwind_site){place->pc, place->sp, 0}, frames, capacity);
     frames[0] = FRAME_UNWIND_FAILED;
@@ -136,7 +139,7 @@ static size_t observe_take_stack(struct thread *thread, const struct observe_pla
 
 bool observe_thread(struct thread *thread, pid_t tid, struct observation *observation, frame_t *frames)
 {
-    *observation = (struct observation){0};
+    *observation = (struct observation){.labels = thread ? thread->labels : NULL};
     bool is_in_wait = thread && observe_read_wait(thread, observation);
     struct observe_place place = {.is_running = true};
     if (!thread || thread != thread_self) {
@@ -154,7 +157,7 @@ bool observe_thread(struct thread *thread, pid_t tid, struct observation *observ
     observation->state = place.is_running           ? OBSERVE_RUNNING
                          : wait->type == WAIT_SLEEP ? OBSERVE_SLEEPING
                                                     : OBSERVE_BLOCKED;
-    observation->depth = observe_take_stack(thread, &place, wait, frames);
+    observation->depth = observe_take_stack(thread, &place, observation, frames);
     modules_tag_frames(frames, observation->depth);
     return true;
 }

@@ -15,6 +15,7 @@ struct observation {
     struct wait wait;       /* `start_ns` is 0 unless the thread is in a hook */
     uint32_t wait_sequence; /* as published */
     size_t depth;
+    const struct label_set *labels; /* as they were when the stack was taken */
 };
 
 /* The value of the `state` label. */

@@ -56,7 +56,7 @@ static bool wall_refresh(struct thread *thread, struct wall_memory *memory)
     if (!cpu_ns || !observe_thread(thread, tid, &seen, memory->frames))
         return false;
     *memory =
-        (struct wall_memory){tid, cpu_ns, {"", thread->labels, observe_state_name(seen.state)}, seen.depth};
+        (struct wall_memory){tid, cpu_ns, {"", seen.labels, observe_state_name(seen.state)}, seen.depth};
     thread_read_name_of(tid, memory->key.thread_name);
     return true;
 }

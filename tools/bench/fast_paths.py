@@ -1,11 +1,13 @@
 """What a pair of allocator or lock calls costs. With --check: only the instruction counts, as a test."""
 import pathlib
+import re
 import sys
 from typing import NamedTuple
 
 import measure
 from measure import (
     HEAPTRACK,
+    HEAPTRACK_HOOKS,
     JEMALLOC,
     JEMALLOC_PROF,
     PLAIN,
@@ -96,16 +98,19 @@ def time_pairs(program: pathlib.Path, what: str, threads: int) -> None:
 
 
 def time_every_allocation(program: pathlib.Path) -> None:
-    times = measure.interleave(
-        ROUNDS,
-        {"plain": PLAIN, "ours": shim(heap_rate=1), "heaptrack": HEAPTRACK},
-        lambda e: float(measure.output([program, "malloc", TIMED_PAIRS // 10, 0], e)),
-    )
-    ours, theirs = (measure.added(times, name, "plain") for name in ("ours", "heaptrack"))
+    def nanoseconds(environment: Environment) -> float:
+        """The host's own timing. heaptrack adds lines of its own to the output."""
+        text = measure.output([program, "malloc", TIMED_PAIRS // 3, 0], environment)
+        return float(re.findall(r"^[0-9.]+$", text, re.MULTILINE)[0])
+
+    contenders = {"plain": PLAIN, "ours": shim(heap_rate=1), "whole": HEAPTRACK, "hooks": HEAPTRACK_HOOKS}
+    times = measure.interleave(ROUNDS // 2, contenders, nanoseconds)
+    ours, whole, hooks = (measure.added(times, name, "plain") for name in ("ours", "whole", "hooks"))
     row(
         "Time: malloc/free, every allocation recorded",
-        f"{ours.show('+.0f', ' ns')}, {ours.median / theirs.median:.2f} of heaptrack's",
-        f"at most 0.25 of heaptrack's {theirs.show('+.0f', ' ns')}",
+        f"{ours.show('+.0f', ' ns')}, {ours.median / whole.median:.2f} of heaptrack's",
+        f"at most 0.25 of heaptrack's {whole.show('+.0f', ' ns')};"
+        f" its hooks alone, with the output thrown away, {hooks.median:+.0f} ns",
     )
 
 

@@ -4,9 +4,20 @@ import shutil
 import statistics
 
 import measure
-from measure import GPERFTOOLS_CPU, HEAPTRACK, JEMALLOC, JEMALLOC_PROF, PLAIN, Environment, Spread, row, shim
+from measure import (
+    GPERFTOOLS_CPU,
+    HEAPTRACK_HOOKS,
+    JEMALLOC,
+    JEMALLOC_PROF,
+    PLAIN,
+    Environment,
+    Spread,
+    row,
+    shim,
+)
 
-THREADS = 200
+# Both are enough threads to have touched all of the shim's fixed tables.
+FEW_THREADS, MANY_THREADS = 200, 600
 
 
 def figures(program: pathlib.Path, mode: str, count: int, environment: Environment) -> list[float]:
@@ -41,12 +52,12 @@ def memory(program: pathlib.Path) -> None:
     def more(threads: int, environment: Environment) -> float:
         return resident(threads, environment) - resident(threads, PLAIN)
 
-    a_thread = (more(THREADS + 20, shim()) - more(20, shim())) / THREADS
+    a_thread = (more(MANY_THREADS, shim()) - more(FEW_THREADS, shim())) / (MANY_THREADS - FEW_THREADS)
     row(
         "Resident memory before the first dump",
         f"{more(0, shim()):+.0f} KiB, and {a_thread:.1f} KiB a thread",
         f"at most 1536 KiB, and 8 a thread; jemalloc with its profiler {more(0, JEMALLOC_PROF):+.0f},"
-        f" gperftools {more(0, GPERFTOOLS_CPU):+.0f}, heaptrack {more(0, HEAPTRACK):+.0f}",
+        f" gperftools {more(0, GPERFTOOLS_CPU):+.0f}, heaptrack {more(0, HEAPTRACK_HOOKS):+.0f}",
     )
 
 

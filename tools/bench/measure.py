@@ -27,8 +27,10 @@ GPERFTOOLS_CPU: Environment = {
     "LD_PRELOAD": str(SYSTEM_LIBRARIES / "libprofiler.so.0"),
     "CPUPROFILE": "cpu.prof",
 }
-# Its recording alone, with none of the work that the heaptrack script adds in other processes.
-HEAPTRACK: Environment = {
+# Not a variable: it makes `within` start the program through the heaptrack command, as its users do.
+HEAPTRACK: Environment = {"heaptrack": ""}
+# Without the two processes that the command adds to interpret and compress what the hooks write.
+HEAPTRACK_HOOKS: Environment = {
     "LD_PRELOAD": "/usr/lib/heaptrack/libheaptrack_preload.so",
     "DUMP_HEAPTRACK_OUTPUT": "/dev/null",
 }
@@ -74,7 +76,9 @@ def compile_program(name: str) -> pathlib.Path:
 
 def within(environment: Environment, command: Command) -> list[str]:
     """The command line that runs `command` with those variables, and preloads nothing else on the way."""
-    return ["env", *(f"{name}={value}" for name, value in environment.items()), *map(str, command)]
+    variables = [f"{name}={value}" for name, value in environment.items() if name not in HEAPTRACK]
+    wrapper = ["heaptrack", "--output", "heaptrack"] if HEAPTRACK.keys() <= environment.keys() else []
+    return ["env", *variables, *wrapper, *map(str, command)]
 
 
 def output(command: Command, environment: Environment) -> str:
