@@ -26,6 +26,7 @@ endforeach()
 
 target_link_libraries(hazard_early_allocation hazard_early_plugin)
 target_link_libraries(hazard_early_fork_handler hazard_restarting_plugin)
+set_target_properties(hazard_without_libpthread PROPERTIES LINK_OPTIONS "" LINK_LIBRARIES "")
 target_compile_options(hazard_gprof_build PRIVATE -pg)
 target_link_options(hazard_gprof_build PRIVATE -pg)
 target_link_options(hazard_runpath_plugin PRIVATE LINKER:--enable-new-dtags)

@@ -1,0 +1,22 @@
+"""`cmake --install` into a folder, which is then moved. tools/test-slow tries the packages."""
+import pytest
+
+from support import installed, shim
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("install").resolve()
+    result = shim.run(["cmake", "--install", shim.BUILD, "--prefix", folder / "first"], None)
+    assert "The loader will not find libprofshim.so by name" in result.stdout
+    return (folder / "first").rename(folder / "moved")
+
+
+@pytest.mark.parametrize("check", [installed.check_command, installed.check_pkg_config,
+                                   installed.check_find_package, installed.check_completion])
+def test_it_works_from_there(prefix, tmp_path, check):
+    def run(script):
+        argv = ["bash", "-euo", "pipefail", "-c", f"exec 2>&1\n{script}"]
+        return shim.run(argv, None, popen=dict(cwd=tmp_path)).stdout
+
+    check(run, prefix)

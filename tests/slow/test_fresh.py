@@ -1,0 +1,26 @@
+"""The README's commands, typed by a user of a machine that has none of the packages."""
+import pytest
+
+from debian_folder import minimal_debian
+
+
+@pytest.fixture(scope="module")
+def debian():
+    with minimal_debian() as machine:
+        machine.install("sudo")
+        machine.path("/etc/sudoers.d/user").write_text(
+            'Defaults env_keep += "*_proxy *_PROXY"\nuser ALL=(ALL) NOPASSWD: ALL\n')
+        machine.clone("/home/user/profshim")
+        machine.run("chown -R user: /home/user/profshim && ! type cc cmake make python3")
+        yield machine
+
+
+def test_demo(debian):
+    printed = debian.run("cd profshim && tools/demo", "user")
+    for function in ("count_primes", "remember_request", "update_ledger"):
+        assert function in printed
+
+
+def test_the_test_command(debian):
+    debian.run("cd profshim && tools/test | tee ../log && tail -n 1 ../log | grep -E '^[0-9]+ passed, 0 failed$'",
+               "user", capture=False)
