@@ -1,4 +1,8 @@
 """A pytest plugin that runs the end-to-end tests' hosts, built for aarch64, under qemu-user."""
+import shutil
+
+import pytest
+
 from support import shim
 
 MACHINES = {
@@ -12,15 +16,17 @@ def pytest_addoption(parser):
     parser.addoption("--machine", choices=MACHINES)
 
 
-def pytest_configure(config):
-    qemu = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", *MACHINES[config.option.machine]]
+@pytest.fixture(scope="session", autouse=True)
+def emulator(request, tmp_path_factory):
+    options = ["-L", "/usr/aarch64-linux-gnu", *MACHINES[request.config.option.machine]]
     start_natively = shim.start
 
     def start(argv, out, env=None, popen=None, **settings):
-        if out is not None:
-            # The library is for the guest, not for the emulator.
-            argv = [*qemu, "-E", f"LD_PRELOAD={shim.LIBRARY}", *argv]
-            env = dict(env or {}, LD_PRELOAD="")
-        return start_natively(argv, out, env, popen, **settings)
+        # The main thread gets the emulator's name, so that has to be the host's.
+        qemu = tmp_path_factory.mktemp("qemu") / argv[0].name
+        qemu.symlink_to(shutil.which("qemu-aarch64"))
+        # The library is for the guest, not for the emulator.
+        return start_natively([qemu, *options, "-E", f"LD_PRELOAD={shim.LIBRARY}", *argv], out,
+                              dict(env or {}, LD_PRELOAD=""), popen, **settings)
 
     shim.start = start

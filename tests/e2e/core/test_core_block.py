@@ -11,7 +11,8 @@ def run(out, program, *arguments, **settings):
 
 def test_each_form_of_waiting_counts_once_with_its_label(tmp_path):
     profile, rows = run(tmp_path, "core_wait_forms")
-    assert len(rows) == 28
+    # Six forms take a clock, and need glibc 2.31.
+    assert len(rows) == (28 if b"pthread_clockjoin_np" in shim.host("core_wait_forms").read_bytes() else 22)
     found = {name: [(s.labels["wait"], s.values["contentions"]) for s in profile.select(under=name)]
              for name, _, _ in rows}
     assert found == {name: [(label, 1)] for name, label, _ in rows}

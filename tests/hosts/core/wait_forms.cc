@@ -53,29 +53,36 @@ static timespec late, steady_late, soon; // deadlines
     FORM(name, futex, NOTHING, CHECK(syscall(SYS_futex, &word, operation, 0, nullptr, nullptr, ~0U) == 0),   \
          syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, 1))
 
+#if __GLIBC_PREREQ(2, 31)
+#define CLOCK_FORMS(FORM)                                                                                    \
+    MUTEX(FORM, mutex_clocklock, pthread_mutex_clocklock(&mutex, CLOCK_MONOTONIC, &steady_late))             \
+    RWLOCK(FORM, clockrdlock, pthread_rwlock_clockrdlock(&rwlock, CLOCK_MONOTONIC, &steady_late))            \
+    RWLOCK(FORM, clockwrlock, pthread_rwlock_clockwrlock(&rwlock, CLOCK_MONOTONIC, &steady_late))            \
+    COND(FORM, cond_clockwait, pthread_cond_clockwait(&cond, &cond_mutex, CLOCK_MONOTONIC, &steady_late))    \
+    SEM(FORM, sem_clockwait, sem_clockwait(&sem, CLOCK_MONOTONIC, &steady_late))                             \
+    JOIN(FORM, clockjoin, pthread_clockjoin_np(helper, nullptr, CLOCK_MONOTONIC, &steady_late))
+#else
+#define CLOCK_FORMS(FORM)
+#endif
+
 #define FORMS(FORM)                                                                                          \
+    CLOCK_FORMS(FORM)                                                                                        \
     MUTEX(FORM, mutex_lock, pthread_mutex_lock(&mutex))                                                      \
     MUTEX(FORM, mutex_timedlock, pthread_mutex_timedlock(&mutex, &late))                                     \
-    MUTEX(FORM, mutex_clocklock, pthread_mutex_clocklock(&mutex, CLOCK_MONOTONIC, &steady_late))             \
     MTX(FORM, mtx_lock, mtx_lock(&mtx))                                                                      \
     MTX(FORM, mtx_timedlock, mtx_timedlock(&mtx, &late))                                                     \
     RWLOCK(FORM, rdlock, pthread_rwlock_rdlock(&rwlock))                                                     \
     RWLOCK(FORM, wrlock, pthread_rwlock_wrlock(&rwlock))                                                     \
     RWLOCK(FORM, timedrdlock, pthread_rwlock_timedrdlock(&rwlock, &late))                                    \
     RWLOCK(FORM, timedwrlock, pthread_rwlock_timedwrlock(&rwlock, &late))                                    \
-    RWLOCK(FORM, clockrdlock, pthread_rwlock_clockrdlock(&rwlock, CLOCK_MONOTONIC, &steady_late))            \
-    RWLOCK(FORM, clockwrlock, pthread_rwlock_clockwrlock(&rwlock, CLOCK_MONOTONIC, &steady_late))            \
     COND(FORM, cond_wait, pthread_cond_wait(&cond, &cond_mutex))                                             \
     COND(FORM, cond_timedwait, pthread_cond_timedwait(&cond, &cond_mutex, &late))                            \
-    COND(FORM, cond_clockwait, pthread_cond_clockwait(&cond, &cond_mutex, CLOCK_MONOTONIC, &steady_late))    \
     CND(FORM, cnd_wait, cnd_wait(&cnd, &cnd_mtx))                                                            \
     CND(FORM, cnd_timedwait, cnd_timedwait(&cnd, &cnd_mtx, &late))                                           \
     SEM(FORM, sem_wait, sem_wait(&sem))                                                                      \
     SEM(FORM, sem_timedwait, sem_timedwait(&sem, &late))                                                     \
-    SEM(FORM, sem_clockwait, sem_clockwait(&sem, CLOCK_MONOTONIC, &steady_late))                             \
     JOIN(FORM, join, pthread_join(helper, nullptr))                                                          \
     JOIN(FORM, timedjoin, pthread_timedjoin_np(helper, nullptr, &late))                                      \
-    JOIN(FORM, clockjoin, pthread_clockjoin_np(helper, nullptr, CLOCK_MONOTONIC, &steady_late))              \
     JOIN(FORM, thrd_join, thrd_join(helper, nullptr))                                                        \
     FUTEX(FORM, futex_wait, FUTEX_WAIT_PRIVATE)                                                              \
     FUTEX(FORM, futex_wait_bitset, FUTEX_WAIT_BITSET_PRIVATE)                                                \

@@ -4,6 +4,10 @@
 
 #include "hazard.h"
 
+#ifndef AT_MINSIGSTKSZ
+#define AT_MINSIGSTKSZ 51
+#endif
+
 enum { USUAL_BYTES = 8192 };
 static char *volatile forbidden;
 static __thread stack_t own;
