@@ -29,6 +29,7 @@ target_link_libraries(libprofshim PRIVATE profshim_encoder pthread dl)
 # Lazy binding would run the loader inside a signal handler, and an unloaded library would leave its handlers behind.
 target_link_options(libprofshim PRIVATE
   LINKER:-z,now,-z,relro,-z,nodelete,-z,defs,--as-needed,--gc-sections,--exclude-libs,ALL
+  LINKER:-z,separate-code,--hash-style=gnu # for next_withdraw
   LINKER:--version-script=${versions})
 set_target_properties(libprofshim PROPERTIES PREFIX ""
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} LINK_DEPENDS ${versions})

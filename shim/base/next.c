@@ -6,8 +6,10 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 
 #include "base/compiler.h"
+#include "base/sys.h"
 
 enum { NEXT_VERSION_HIDDEN = 0x8000 };
 
@@ -82,12 +84,18 @@ static bool next_symbol_matches(const struct next_tables *tables, uint32_t index
            next_version_matches(tables, index, query->version);
 }
 
+/* They follow a header of four words, and a Bloom filter. */
+static const uint32_t *next_gnu_buckets(const uint32_t *gnu_hash)
+{
+    return gnu_hash + 4 + gnu_hash[2] * (sizeof(ElfW(Addr)) / 4);
+}
+
 static uint32_t next_search_gnu(const struct next_tables *tables, const struct next_query *query)
 {
     uint32_t bucket_count = tables->gnu_hash[0], first_hashed = tables->gnu_hash[1];
     if (!bucket_count)
         return 0;
-    const uint32_t *buckets = tables->gnu_hash + 4 + tables->gnu_hash[2] * (sizeof(ElfW(Addr)) / 4);
+    const uint32_t *buckets = next_gnu_buckets(tables->gnu_hash);
     const uint32_t *chain = buckets + bucket_count;
     for (uint32_t index = buckets[query->gnu_hash % bucket_count]; index; index++) {
         uint32_t hash = chain[index - first_hashed];
@@ -184,11 +192,17 @@ static struct next_match next_search(const struct link_map *map, const struct li
     return (struct next_match){0};
 }
 
+static const struct link_map *next_shim_module(void)
+{
+    const struct link_map *map = _r_debug.r_map;
+    while (map && !next_is_shim(map))
+        map = map->l_next;
+    return map;
+}
+
 static struct next_match next_search_after_shim(const char *name, const char *version)
 {
-    const struct link_map *last = next_last_startup_module(), *shim = _r_debug.r_map;
-    while (shim && !next_is_shim(shim))
-        shim = shim->l_next;
+    const struct link_map *last = next_last_startup_module(), *shim = next_shim_module();
     struct next_match match = next_search(shim, last, name, version, true);
     /* Loaded after libc, by dlopen, the shim interposes nothing and wants what the host uses. */
     if (!match.map && !next_search(shim, last, NEXT_LIBC_MARK, NULL, true).map)
@@ -204,6 +218,12 @@ static struct next_match next_search_first(const char *name)
 void *next_find(const char *name, const char *version)
 {
     return next_search_after_shim(name, version).address;
+}
+
+void *next_find_or(const char *name, void *fallback)
+{
+    void *next = next_find(name, NULL);
+    return next ? next : fallback;
 }
 
 const char *next_provider(const char *name)
@@ -227,4 +247,38 @@ void *next_find_beside(const char *name, const char *companion)
 {
     const struct link_map *map = next_search(_r_debug.r_map, NULL, companion, NULL, true).map;
     return next_search(map, map, name, NULL, true).address;
+}
+
+/* Symbols are sorted by bucket, so the table ends with the chain of the last bucket in use. */
+static uint32_t next_count_symbols(const uint32_t *gnu_hash)
+{
+    const uint32_t *buckets = next_gnu_buckets(gnu_hash), *chain = buckets + gnu_hash[0];
+    uint32_t index = gnu_hash[1];
+    for (uint32_t i = 0; i < gnu_hash[0]; i++)
+        index = MAX_OF(index, buckets[i]);
+    while (!(chain[index - gnu_hash[1]] & 1))
+        index++;
+    return index + 1;
+}
+
+void next_withdraw(const char *prefix)
+{
+    const struct link_map *shim = next_shim_module();
+    struct next_tables tables = shim ? next_read_tables(shim) : (struct next_tables){0};
+    if (!tables.gnu_hash)
+        return;
+    ElfW(Sym) *symbols = (ElfW(Sym) *)tables.symbols, *end = symbols + next_count_symbols(tables.gnu_hash);
+    /* The library is linked so that these pages hold no code. */
+    uintptr_t first_page = (uintptr_t)symbols & ~(getauxval(AT_PAGESZ) - 1),
+              size = (uintptr_t)end - first_page;
+    if (sys_call(SYS_mprotect, first_page, size, PROT_READ | PROT_WRITE) != 0)
+        return;
+    size_t length = strlen(prefix);
+    for (ElfW(Sym) *symbol = symbols + tables.gnu_hash[1]; symbol < end; symbol++) {
+        if (!strncmp(tables.strings + symbol->st_name, prefix, length)) {
+            symbol->st_value = 0;
+            symbol->st_shndx = SHN_UNDEF;
+        }
+    }
+    sys_call(SYS_mprotect, first_page, size, PROT_READ);
 }

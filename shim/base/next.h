@@ -15,6 +15,7 @@
 /* The definition that the host would get without the shim in between, or NULL.
  * A NULL `version` means the default one. */
 void *next_find(const char *name, const char *version);
+void *next_find_or(const char *name, void *fallback);
 /* The path of the module that has that definition, or NULL. */
 const char *next_provider(const char *name);
 /* The path of a module whose definition comes before the shim's: empty for the main program, NULL for none.
@@ -25,6 +26,10 @@ void *next_find_first(const char *name);
 /* `name` as defined by the first module, other than the shim, that also defines `companion`. If no start-up
  * module does, later ones are searched too, which must not race with dlclose. */
 void *next_find_beside(const char *name, const char *companion);
+
+/* Takes the shim's exports whose names start with `prefix` out of its symbol table, so that modules loaded
+ * later bind as they would without us. At start-up only. */
+void next_withdraw(const char *prefix);
 
 /* next_find, typed and remembered: NEXT(poll)(fds, count, timeout). */
 #define NEXT(name) NEXT_AS(__typeof__(&(name)), #name, NULL)

@@ -5,6 +5,7 @@
 
 /* The block that the calling thread's slow path returned last. */
 static THREAD_LOCAL const void *allocation_last_block;
+static THREAD_LOCAL size_t allocation_last_size;
 
 bool allocation_begin(size_t size)
 {
@@ -19,6 +20,7 @@ bool allocation_begin(size_t size)
 void *allocation_end(bool is_sampled, void *block, size_t size, const struct unwind_site *site)
 {
     allocation_last_block = block;
+    allocation_last_size = size;
     if (is_sampled && block)
         heap_record(block, size, site);
     return block;
@@ -35,5 +37,7 @@ bool allocation_begin_probe(size_t size)
 
 bool allocation_was_nested(const void *block)
 {
-    return block == allocation_last_block;
+    /* The outer function may have put a header in front. */
+    return allocation_last_block &&
+           (uintptr_t)block - (uintptr_t)allocation_last_block <= allocation_last_size;
 }

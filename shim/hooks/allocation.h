@@ -21,6 +21,9 @@ bool allocation_was_nested(const void *block);
  * to the countdown, or straight on when a nested hook does the counting. */
 #define ALLOCATION_HOOK(name, parameters, arguments, size, find_next)                                        \
     ALLOCATION_ROUTE(name, parameters, arguments, size, find_next)                                           \
+    ALLOCATION_EXPORT(name, parameters, arguments)
+
+#define ALLOCATION_EXPORT(name, parameters, arguments)                                                       \
     EXPORT void *name parameters;                                                                            \
     void *name parameters                                                                                    \
     {                                                                                                        \
@@ -28,7 +31,8 @@ bool allocation_was_nested(const void *block);
     }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are parameter lists. */
-#define ALLOCATION_ROUTE(name, parameters, arguments, size, find_next)                                       \
+#define ALLOCATION_ROUTE(...) ALLOCATION_ROUTE_UNLESS(false, __VA_ARGS__)
+#define ALLOCATION_ROUTE_UNLESS(is_known_to_nest, name, parameters, arguments, size, find_next)              \
     static void *name##_probe parameters;                                                                    \
     static void *(*name##_route)parameters = name##_probe;                                                   \
     static void *(*name##_next)parameters;                                                                   \
@@ -46,7 +50,7 @@ bool allocation_was_nested(const void *block);
         name##_next = (__typeof__(name##_next))(find_next);                                                  \
         bool is_sampled = allocation_begin_probe(size);                                                      \
         void *fresh = name##_next arguments;                                                                 \
-        bool is_nested = allocation_was_nested(fresh);                                                       \
+        bool is_nested = (is_known_to_nest) || allocation_was_nested(fresh);                                 \
         if (fresh)                                                                                           \
             __atomic_store_n(&name##_route, is_nested ? name##_next : name##_counted, __ATOMIC_RELEASE);     \
         return allocation_end(is_sampled && !is_nested, fresh, size, &UNWIND_CALLER());                      \

@@ -50,6 +50,10 @@ bool blocking_should_resume(struct blocking_attempt *attempt);
         blocking_result;                                                                                     \
     })
 
+/* The monotonic time; or 0 once the shim is passive, when it resumes nothing and may not even read the clock.
+ */
+int64_t blocking_start_time(void);
+
 /* A relative time-out. Make it before the first attempt; each repeat asks what is left. */
 struct blocking_timeout {
     int64_t start_ns;

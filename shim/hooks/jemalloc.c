@@ -13,17 +13,11 @@ EXPORT size_t xallocx(void *block, size_t size, size_t extra, int flags);
 EXPORT size_t sallocx(const void *block, int flags);
 EXPORT size_t nallocx(size_t size, int flags);
 
-static void *jemalloc_find(const char *name, void *fallback)
-{
-    void *next = next_find(name, NULL);
-    return next ? next : fallback;
-}
-
 #define JEMALLOC_NEXT(name, fallback)                                                                        \
     ({                                                                                                       \
         static __typeof__(&(name)) _Atomic jemalloc_cached;                                                  \
         if (UNLIKELY(!jemalloc_cached))                                                                      \
-            jemalloc_cached = (__typeof__(&(name)))jemalloc_find(#name, (void *)(fallback));                 \
+            jemalloc_cached = (__typeof__(&(name)))next_find_or(#name, (void *)(fallback));                  \
         (__typeof__(&(name)))jemalloc_cached;                                                                \
     })
 
@@ -60,13 +54,13 @@ static size_t jemalloc_plain_size_class(size_t size)
 }
 
 ALLOCATION_HOOK(mallocx, (size_t size, int flags), (size, flags), size,
-                jemalloc_find("mallocx", (void *)jemalloc_plain_allocate))
+                next_find_or("mallocx", (void *)jemalloc_plain_allocate))
 RELEASE_HOOK(dallocx, (void *block, int flags), (block, flags),
-             jemalloc_find("dallocx", next_find_first("free")))
+             next_find_or("dallocx", next_find_first("free")))
 RELEASE_HOOK(sdallocx, (void *block, size_t size, int flags), (block, size, flags),
-             jemalloc_find("sdallocx", next_find_first("free")))
+             next_find_or("sdallocx", next_find_first("free")))
 RESIZE_ROUTE(rallocx, (void *block, size_t size, int flags), (block, size, flags),
-             jemalloc_find("rallocx", (void *)jemalloc_plain_move), !fresh)
+             next_find_or("rallocx", (void *)jemalloc_plain_move), !fresh)
 
 void *rallocx(void *block, size_t size, int flags)
 {

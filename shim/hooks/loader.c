@@ -5,6 +5,7 @@
 #include "base/next.h"
 #include "base/run.h"
 #include "process/startup.h"
+#include "process/threads.h"
 #include "symbols/modules.h"
 #include "unwind/unwind.h"
 
@@ -13,7 +14,7 @@ EXPORT int dlclose(void *handle)
     if (!startup_prepare() || run.is_passive)
         return NEXT(dlclose)(handle);
     int saved_errno = errno;
-    modules_before_unload();
+    modules_before_unload(run.generation > 0 && !threads_are_many);
     errno = saved_errno;
     int result = NEXT(dlclose)(handle);
     saved_errno = errno;

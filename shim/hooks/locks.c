@@ -124,18 +124,35 @@ EXPORT int mtx_timedlock(mtx_t *mutex, const struct timespec *deadline)
                                NEXT(mtx_timedlock)(mutex, deadline));
 }
 
+/* Before glibc 2.30, which brought the clock forms, a try could lose another thread's wake-up. There the
+ * lock's word is looked at instead: it has a bit for a writer, and above that the readers. */
+static bool locks_can_try_rwlock(void)
+{
+    static _Atomic signed char answer;
+    if (UNLIKELY(!answer))
+        answer = next_find("pthread_rwlock_clockrdlock", NULL) ? 1 : -1;
+    return answer > 0;
+}
+
+#define LOCKS_IN_THE_WAY_OF_rdlock 2U
+#define LOCKS_IN_THE_WAY_OF_wrlock (~7U | 2U)
+
+#define LOCKS_TAKE_RWLOCK(side, can_try, call)                                                               \
+    LOCKS_TRY_THEN_WAIT(                                                                                     \
+        WAIT_RWLOCK, lock,                                                                                   \
+        (can_try) && (locks_can_try_rwlock() || (lock->__data.__readers & LOCKS_IN_THE_WAY_OF_##side)),      \
+        locks_can_try_rwlock() ? NEXT(pthread_rwlock_try##side)(lock) : EBUSY, EBUSY, call)
+
 #define LOCKS_RWLOCK_HOOKS(side)                                                                             \
     EXPORT int pthread_rwlock_##side(pthread_rwlock_t *lock)                                                 \
     {                                                                                                        \
-        return LOCKS_TRY_THEN_WAIT(WAIT_RWLOCK, lock, threads_are_many || lock->__data.__shared,             \
-                                   NEXT(pthread_rwlock_try##side)(lock), EBUSY,                              \
-                                   NEXT(pthread_rwlock_##side)(lock));                                       \
+        return LOCKS_TAKE_RWLOCK(side, threads_are_many || lock->__data.__shared,                            \
+                                 NEXT(pthread_rwlock_##side)(lock));                                         \
     }                                                                                                        \
     EXPORT int pthread_rwlock_timed##side(pthread_rwlock_t *lock, const struct timespec *deadline)           \
     {                                                                                                        \
-        return LOCKS_TRY_THEN_WAIT(WAIT_RWLOCK, lock, blocking_is_valid_deadline(CLOCK_REALTIME, deadline),  \
-                                   NEXT(pthread_rwlock_try##side)(lock), EBUSY,                              \
-                                   NEXT(pthread_rwlock_timed##side)(lock, deadline));                        \
+        return LOCKS_TAKE_RWLOCK(side, blocking_is_valid_deadline(CLOCK_REALTIME, deadline),                 \
+                                 NEXT(pthread_rwlock_timed##side)(lock, deadline));                          \
     }                                                                                                        \
     EXPORT int pthread_rwlock_clock##side(pthread_rwlock_t *lock, clockid_t clock,                           \
                                           const struct timespec *deadline);                                  \
@@ -143,9 +160,8 @@ EXPORT int mtx_timedlock(mtx_t *mutex, const struct timespec *deadline)
     {                                                                                                        \
         __auto_type real = NEXT(pthread_rwlock_clock##side);                                                 \
         return !real ? ENOSYS                                                                                \
-                     : LOCKS_TRY_THEN_WAIT(WAIT_RWLOCK, lock, blocking_is_valid_deadline(clock, deadline),   \
-                                           NEXT(pthread_rwlock_try##side)(lock), EBUSY,                      \
-                                           real(lock, clock, deadline));                                     \
+                     : LOCKS_TAKE_RWLOCK(side, blocking_is_valid_deadline(clock, deadline),                  \
+                                         real(lock, clock, deadline));                                       \
     }
 
 LOCKS_RWLOCK_HOOKS(rdlock)

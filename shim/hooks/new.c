@@ -7,8 +7,9 @@
 /* A function that only a C++ runtime defines. */
 #define NEW_RUNTIME_MARK "_ZSt17__throw_bad_allocv"
 
-/* A C host may load a C++ plugin, whose runtime is in no scope that we can forward to for good. Then malloc
- * serves, and the runtime is looked for only when that fails, to run the new-handler and to throw. */
+/* A host that starts with no C++ runtime has these hooks withdrawn. Should one be reached all the same, the
+ * runtime is in no scope that we can forward to for good. Then malloc serves, and the runtime is looked for
+ * only when that fails, to run the new-handler and to throw. */
 static void *new_without_runtime(const char *name, size_t size, size_t alignment, const void *second,
                                  const void *third)
 {
@@ -26,21 +27,24 @@ static void *new_without_runtime(const char *name, size_t size, size_t alignment
     return runtimes ? ((void *(*)(size_t, const void *, const void *))runtimes)(size, second, third) : NULL;
 }
 
-/* An executable that brings its own operator new, and no runtime, has the plugin's other forms end in it. */
-static void *new_find_next(const char *name, void *fallback)
+static bool new_is_runtimes(const char *name)
 {
-    void *next = next_find(name, NULL);
-    if (!next && (next_provider_before_shim("_Znwm") || next_provider_before_shim("_ZdlPv")))
-        next = next_find_beside(name, NEW_RUNTIME_MARK);
-    return next ? next : fallback;
+    const char *provider = next_provider(name);
+    return provider && !next_provider_before_shim(name) &&
+           (strstr(provider, "libstdc++.so") || strstr(provider, "libc++.so") ||
+            strstr(provider, "libc++abi.so"));
 }
 
+/* The runtime's forms end in malloc, or in the executable's own operator new, which may carve blocks out of
+ * what malloc has counted already. */
 #define NEW_HOOK(name, parameters, arguments, alignment, second, third)                                      \
     static void *name##_fallback parameters                                                                  \
     {                                                                                                        \
         return new_without_runtime(#name, size, alignment, (const void *)(second), third);                   \
     }                                                                                                        \
-    ALLOCATION_HOOK(name, parameters, arguments, size, new_find_next(#name, (void *)name##_fallback))
+    ALLOCATION_ROUTE_UNLESS(new_is_runtimes(#name), name, parameters, arguments, size,                       \
+                            next_find_or(#name, (void *)name##_fallback))                                    \
+    ALLOCATION_EXPORT(name, parameters, arguments)
 
 #define NEW_HOOKS(stem)                                                                                      \
     NEW_HOOK(stem, (size_t size), (size), 0, NULL, NULL)                                                     \
@@ -52,14 +56,6 @@ static void *new_find_next(const char *name, void *fallback)
 NEW_HOOKS(_Znwm)
 NEW_HOOKS(_Znam)
 
-static bool new_is_runtimes(const char *name)
-{
-    const char *provider = next_provider(name);
-    return provider && !next_provider_before_shim(name) &&
-           (strstr(provider, "libstdc++.so") || strstr(provider, "libc++.so") ||
-            strstr(provider, "libc++abi.so"));
-}
-
 /* The runtime's forms call each other and then free, each time through a hook of ours. Where nothing else
  * would come between, go straight to the real free. */
 static void *new_find_delete(const char *name)
@@ -69,7 +65,7 @@ static void *new_find_delete(const char *name)
     bool ends_in_free = new_is_runtimes(name) && !next_provider_before_shim("free");
     for (size_t i = 0; i < COUNT_OF(basic_forms); i++)
         ends_in_free = ends_in_free && new_is_runtimes(basic_forms[i]);
-    return ends_in_free ? next_find("free", NULL) : new_find_next(name, next_find_first("free"));
+    return ends_in_free ? next_find("free", NULL) : next_find_or(name, next_find_first("free"));
 }
 
 #define DELETE_HOOK(name, parameters, arguments)                                                             \

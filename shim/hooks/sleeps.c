@@ -32,7 +32,7 @@
 /* The same for a time-out in milliseconds, where a negative one means none. */
 #define SLEEPS_FOR_MILLISECONDS(time, call)                                                                  \
     ({                                                                                                       \
-        int64_t sleeps_deadline = (time) > 0 ? clock_now() + (time)*CLOCK_MILLISECOND : 0;                   \
+        int64_t sleeps_deadline = (time) > 0 ? blocking_start_time() + (time)*CLOCK_MILLISECOND : 0;         \
         (time) == 0                                                                                          \
             ? (call)                                                                                         \
             : SLEEPS_CALL(BLOCKING_RESUMED(call, (time) = sleeps_milliseconds_left(sleeps_deadline)));       \

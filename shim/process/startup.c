@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/next.h"
 #include "base/run.h"
 #include "http/server.h"
 #include "output/background.h"
@@ -47,6 +48,9 @@ static COLD void startup_prepare_once(void)
         run.is_passive = true;
         return;
     }
+    /* In a C host, a C++ plugin must get the operator new that it brings along, and not ours. */
+    if (!next_find("_Znwm", NULL))
+        next_withdraw("_Z");
     run_begin();
     startup_name_program(program_invocation_short_name);
     environment_read();

@@ -31,9 +31,8 @@ static void cpu_add(const frame_t *frames, size_t depth, const struct thread *th
 
 void cpu_start(void)
 {
-    if (!run_has_kind(KIND_CPU))
+    if (!time_window_open_for_files(KIND_CPU, &cpu_stream, &cpu_file_window))
         return;
-    cpu_open_window(&cpu_file_window);
     struct thread *self = thread_self;
     if (self && self->cpu.settled_ns < CPU_START_UP_LIMIT)
         self->cpu.settled_ns = 0;

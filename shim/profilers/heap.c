@@ -9,6 +9,8 @@
 
 /* Fewer samples than this in a step, and chance alone would write files. */
 enum { HEAP_MIN_SAMPLES_PER_GROWTH_STEP = 16 };
+/* A block of this many times the rate is sampled 98% of the time. */
+enum { HEAP_SURE_RATES = 4 };
 
 THREAD_LOCAL size_t heap_countdown;
 /* Whether the countdown that just ran out was a drawn one. */
@@ -17,8 +19,12 @@ static THREAD_LOCAL bool heap_countdown_was_drawn;
 static _Atomic uint64_t heap_rate; /* 0 while nothing is sampled */
 static struct table heap_table = TABLE_INIT(ARENA_STACKS, HEAP_TABLE_PEAK_COUNT);
 static _Atomic int64_t heap_live;
-static _Atomic int64_t heap_highest;
-static _Atomic int64_t heap_peak_number = 1;
+/* For each half, the estimate of the live heap that leaves that half out. */
+static struct heap_watch {
+    _Atomic int64_t live;
+    _Atomic int64_t highest;
+    _Atomic int64_t peak_number;
+} heap_watches[2] = {{.peak_number = 1}, {.peak_number = 1}};
 static _Atomic int64_t heap_growth_mark = INT64_MAX;
 static void (*heap_on_growth)(void);
 
@@ -51,8 +57,10 @@ void heap_after_fork(void)
 {
     heap_table_after_fork(&heap_table);
     heap_void_countdown();
-    heap_highest = heap_live;
-    heap_peak_number++;
+    for (size_t i = 0; i < 2; i++) {
+        heap_watches[i].highest = heap_watches[i].live;
+        heap_watches[i].peak_number++;
+    }
     heap_growth_mark = heap_next_growth_mark(heap_live);
 }
 
@@ -76,27 +84,53 @@ bool heap_restart_countdown(size_t size)
     return is_due;
 }
 
-/* Returns the new live total. */
-static int64_t heap_change_live(table_counter *counters, struct estimate change)
+static void heap_watch_change(struct heap_watch *watch, int64_t bytes)
 {
-    bool follows_peak = run_has_kind(KIND_PEAK);
-    if (follows_peak) {
-        int64_t number = heap_peak_number;
-        if (atomic_exchange(&counters[HEAP_TABLE_PEAK_NUMBER], number) != number) {
-            counters[HEAP_TABLE_PEAK_COUNT] = counters[HEAP_TABLE_LIVE_COUNT];
-            counters[HEAP_TABLE_PEAK_BYTES] = counters[HEAP_TABLE_LIVE_BYTES];
-        }
-    }
-    table_add(&counters[HEAP_TABLE_LIVE_COUNT], change.count);
-    table_add(&counters[HEAP_TABLE_LIVE_BYTES], change.amount);
-    int64_t live = atomic_fetch_add_explicit(&heap_live, change.amount, memory_order_relaxed) + change.amount;
-    for (int64_t highest = heap_highest; follows_peak && live > highest;) {
-        if (atomic_compare_exchange_weak(&heap_highest, &highest, live)) {
-            heap_peak_number++;
+    int64_t live = atomic_fetch_add(&watch->live, bytes) + bytes;
+    for (int64_t highest = watch->highest; live > highest;) {
+        if (atomic_compare_exchange_weak(&watch->highest, &highest, live)) {
+            watch->peak_number++;
             break;
         }
     }
-    return live;
+}
+
+/* Before the record changes by `bytes`. */
+static NOINLINE void heap_follow_peak(table_counter *counters, int64_t bytes)
+{
+    int64_t half = counters[HEAP_TABLE_HALF];
+    size_t own = half == HEAP_TABLE_SECOND_HALF;
+    int64_t number = heap_watches[own].peak_number;
+    if (atomic_exchange(&counters[HEAP_TABLE_PEAK_NUMBER], number) != number) {
+        counters[HEAP_TABLE_PEAK_COUNT] = counters[HEAP_TABLE_LIVE_COUNT];
+        counters[HEAP_TABLE_PEAK_BYTES] = counters[HEAP_TABLE_LIVE_BYTES];
+    }
+    heap_watch_change(&heap_watches[!own], half == HEAP_TABLE_SURE ? bytes : 2 * bytes);
+    if (half == HEAP_TABLE_SURE)
+        heap_watch_change(&heap_watches[own], bytes);
+}
+
+/* Returns the new live total. */
+static int64_t heap_change_live(table_counter *counters, struct estimate change)
+{
+    if (run_has_kind(KIND_PEAK))
+        heap_follow_peak(counters, change.amount);
+    table_add(&counters[HEAP_TABLE_LIVE_COUNT], change.count);
+    table_add(&counters[HEAP_TABLE_LIVE_BYTES], change.amount);
+    return atomic_fetch_add_explicit(&heap_live, change.amount, memory_order_relaxed) + change.amount;
+}
+
+static table_counter *heap_find_counters(size_t size, const struct unwind_site *site)
+{
+    uint64_t rate = run.settings.heap_rate, key[HEAP_TABLE_KEY_WORDS];
+    enum heap_table_half half = HEAP_TABLE_SURE;
+    if (run_has_kind(KIND_PEAK) && rate > 1 && size / HEAP_SURE_RATES < rate)
+        half = random_next() & 1 ? HEAP_TABLE_FIRST_HALF : HEAP_TABLE_SECOND_HALF;
+    heap_table_key(size, half, key);
+    table_counter *counters = sample_find(&heap_table, site, key, HEAP_TABLE_KEY_WORDS);
+    if (run_has_kind(KIND_PEAK))
+        counters[HEAP_TABLE_HALF] = counters == heap_table.overflow ? HEAP_TABLE_SURE : half;
+    return counters;
 }
 
 static COLD void heap_note_untracked(void)
@@ -115,9 +149,7 @@ void heap_record(const void *address, size_t size, const struct unwind_site *sit
         heap_release(live_take(address));
     if (!sample_is_allowed())
         return;
-    uint64_t key[HEAP_TABLE_KEY_WORDS];
-    heap_table_key(size, key);
-    table_counter *counters = sample_find(&heap_table, site, key, HEAP_TABLE_KEY_WORDS);
+    table_counter *counters = heap_find_counters(size, site);
     struct estimate weight = estimate_allocation(size, run.settings.heap_rate);
     table_add(&counters[HEAP_TABLE_ALLOCATED_COUNT], weight.count);
     table_add(&counters[HEAP_TABLE_ALLOCATED_BYTES], weight.amount);
@@ -161,5 +193,6 @@ void heap_report(struct report *report)
 
 void heap_report_peak(struct report *report)
 {
-    heap_table_report_peak(&heap_table, run.settings.heap_rate, heap_peak_number, report);
+    int64_t numbers[] = {heap_watches[0].peak_number, heap_watches[1].peak_number};
+    heap_table_report_peak(&heap_table, run.settings.heap_rate, numbers, report);
 }

@@ -12,15 +12,15 @@ static const struct pprof_value_type heap_table_types[] = {{"alloc_objects", "co
 
 struct heap_table_walk {
     struct report *report;
-    int64_t peak_number;
+    const int64_t *peak_numbers;
 };
 
-void heap_table_key(size_t size, uint64_t key[HEAP_TABLE_KEY_WORDS])
+void heap_table_key(size_t size, enum heap_table_half half, uint64_t key[HEAP_TABLE_KEY_WORDS])
 {
     /* Four steps for each power of two. */
     size_t step = size > 8 ? (size_t)1 << (61 - __builtin_clzl(size - 1)) : 1;
     key[HEAP_TABLE_KEY_SIZE_CLASS] = ROUND_UP(size, step);
-    key[HEAP_TABLE_KEY_GENERATION] = run.generation;
+    key[HEAP_TABLE_KEY_GENERATION] = (uint64_t)half << 32 | run.generation;
 }
 
 void heap_table_after_fork(struct table *table)
@@ -33,7 +33,7 @@ void heap_table_after_fork(struct table *table)
 
 static bool heap_table_is_inherited(const struct table_record *record)
 {
-    return record->key && record->key[HEAP_TABLE_KEY_GENERATION] != run.generation;
+    return record->key && (uint32_t)record->key[HEAP_TABLE_KEY_GENERATION] != run.generation;
 }
 
 static void heap_table_add_row(struct report *report, const struct table_record *record,
@@ -69,7 +69,8 @@ static void heap_table_visit_peak(const struct table_record *record, void *conte
 {
     struct heap_table_walk *walk = context;
     table_counter *counters = record->counters;
-    bool has_changed = counters[HEAP_TABLE_PEAK_NUMBER] == walk->peak_number;
+    bool has_changed = counters[HEAP_TABLE_PEAK_NUMBER] ==
+                       walk->peak_numbers[counters[HEAP_TABLE_HALF] == HEAP_TABLE_SECOND_HALF];
     struct report_row row = {0};
     row.values[0] =
         estimate_whole_count(counters[has_changed ? HEAP_TABLE_PEAK_COUNT : HEAP_TABLE_LIVE_COUNT]);
@@ -93,9 +94,10 @@ void heap_table_report(struct table *table, uint64_t rate, struct report *report
     table_visit(table, heap_table_visit, report);
 }
 
-void heap_table_report_peak(struct table *table, uint64_t rate, int64_t peak_number, struct report *report)
+void heap_table_report_peak(struct table *table, uint64_t rate, const int64_t peak_numbers[2],
+                            struct report *report)
 {
     heap_table_describe(table, rate, 2, report);
     if (table->counter_count == HEAP_TABLE_COUNTERS)
-        table_visit(table, heap_table_visit_peak, &(struct heap_table_walk){report, peak_number});
+        table_visit(table, heap_table_visit_peak, &(struct heap_table_walk){report, peak_numbers});
 }

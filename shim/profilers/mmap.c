@@ -145,7 +145,7 @@ static table_counter *mmap_find_counters(const struct range *pages, const struct
     if (!sample_is_allowed())
         return NULL;
     uint64_t key[HEAP_TABLE_KEY_WORDS];
-    heap_table_key(pages->last - pages->first + 1, key);
+    heap_table_key(pages->last - pages->first + 1, HEAP_TABLE_FIRST_HALF, key);
     return sample_find(&mmap_table, site, key, HEAP_TABLE_KEY_WORDS);
 }
 

@@ -85,17 +85,17 @@ static uint64_t mutex_entry(int64_t time_ns)
 }
 
 /* Clears the debt and returns it. Threads read the clock at different moments, so it may be a little
- * negative, and then is left for later. */
+ * negative, and then is left for later if anybody still waits. */
 static int64_t mutex_take_debt(struct mutex_queue *queue, int64_t now_ns)
 {
     uint64_t ledger = queue->ledger, paid;
     do {
         uint64_t waiters = ledger & MUTEX_WAITER_MASK;
         paid = waiters * mutex_entry(now_ns);
-        if ((int64_t)(paid - ledger) <= 0)
+        if ((int64_t)(paid - ledger) <= 0 && waiters)
             return 0;
     } while (!atomic_compare_exchange_weak(&queue->ledger, &ledger, paid));
-    return (int64_t)(paid - ledger) >> MUTEX_WAITER_BITS;
+    return MAX_OF((int64_t)(paid - ledger) >> MUTEX_WAITER_BITS, 0);
 }
 
 struct mutex_queue *mutex_join_queue(const void *lock, int64_t now_ns)
@@ -169,7 +169,7 @@ void mutex_note_releasing(const void *lock, const struct unwind_site *site)
     if (LIKELY(!queue || !queue->ledger))
         return;
     int64_t debt_ns = mutex_take_debt(queue, clock_now());
-    if (!sample_is_allowed())
+    if (!debt_ns || !sample_is_allowed())
         return;
     table_counter *counters = sample_find_under(departed, &mutex_table, site, NULL, 0);
     table_add(&counters[0], ESTIMATE_ONE);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/run.h"
 #include "profilers/labels.h"
 #include "profilers/ticks.h"
 
@@ -17,6 +18,18 @@ void time_window_open(struct stream *stream, struct stream_window *window)
 {
     stream_open(stream, window);
     ticks_demand();
+}
+
+bool time_window_open_for_files(enum kind kind, struct stream *stream, struct stream_window *window)
+{
+    bool serves_http = run.settings.http != SETTINGS_HTTP_OFF;
+    if (!run_has_kind(kind) || (serves_http && !run.dir))
+        return false;
+    time_window_open(stream, window);
+    /* It may stay open for weeks, and must leave room for the windows of requests. */
+    if (serves_http)
+        stream_limit(stream, window, run.settings.max_memory / 8);
+    return true;
 }
 
 void time_window_close(struct stream *stream, struct stream_window *window)

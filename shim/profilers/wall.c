@@ -34,8 +34,8 @@ static void wall_cover(int64_t until_ns)
 
 void wall_start(void)
 {
-    if (run_has_kind(KIND_WALL))
-        wall_open_window(&wall_file_window);
+    if (time_window_open_for_files(KIND_WALL, &wall_stream, &wall_file_window))
+        wall_cover(clock_now());
 }
 
 void wall_after_fork(void)

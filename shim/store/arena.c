@@ -32,7 +32,7 @@ static bool arena_has_room(enum arena_use use, size_t more)
 {
     size_t sixteenth = arena_cap / 16, total = arena_total_bytes() + more;
     if (use == ARENA_WINDOWS)
-        return total <= arena_cap && arena_charged[use] + more <= 6 * sixteenth;
+        return total <= arena_cap && arena_charged[use] + more <= 8 * sixteenth;
     return total <= (use == ARENA_STACKS ? 12 : 15) * sixteenth;
 }
 

@@ -22,6 +22,23 @@ void stream_add(struct stream *stream, const frame_t *frames, size_t depth, cons
     stream->writers[index]--;
 }
 
+void stream_limit(struct stream *stream, struct stream_window *window, size_t bytes)
+{
+    stream->tables[0].arena.limit = stream->tables[1].arena.limit = window->table.arena.limit = bytes;
+}
+
+static void stream_move_record(const struct table_record *record, void *context)
+{
+    struct stream *stream = context;
+    int64_t amount = atomic_exchange(&record->counters[0], 0);
+    for (struct stream_window *window = stream->windows; window && amount; window = window->next) {
+        struct table *to = &window->table;
+        table_add(record->key ? table_find(to, record->frames, record->depth, record->key, record->key_words)
+                              : to->overflow,
+                  amount);
+    }
+}
+
 static bool stream_await_writers(struct stream *stream, unsigned index)
 {
     int64_t deadline = clock_now() + STREAM_WRITER_PATIENCE;
@@ -36,17 +53,23 @@ static bool stream_await_writers(struct stream *stream, unsigned index)
 void stream_drain(struct stream *stream)
 {
     unsigned index = atomic_fetch_xor(&stream->current, 1);
-    int64_t now = clock_now();
-    for (struct stream_window *window = stream->windows; window; window = window->next)
-        window->end_monotonic_ns = now;
-    /* With a writer stuck in it, the table keeps its samples for a later drain. */
-    if (!stream_await_writers(stream, index))
-        return;
     struct table *drained = &stream->tables[index];
-    arena_discharge(&drained->arena);
-    for (struct stream_window *window = stream->windows; window; window = window->next)
-        table_merge(&window->table, drained);
-    table_release(drained);
+    /* With a writer stuck in it, the table is emptied but not freed, and that sample goes to a later drain.
+     */
+    int64_t now = clock_now();
+    bool is_ours = stream_await_writers(stream, index);
+    if (is_ours)
+        arena_discharge(&drained->arena);
+    table_visit(drained, stream_move_record, stream);
+    uint64_t raw = atomic_exchange(&drained->raw_samples, 0),
+             lost = atomic_exchange(&drained->lost_samples, 0);
+    for (struct stream_window *window = stream->windows; window; window = window->next) {
+        window->table.raw_samples += raw;
+        window->table.lost_samples += lost;
+        window->end_monotonic_ns = now;
+    }
+    if (is_ours)
+        table_release(drained);
 }
 
 void stream_open(struct stream *stream, struct stream_window *window)

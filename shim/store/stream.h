@@ -41,6 +41,8 @@ void stream_add(struct stream *stream, const frame_t *frames, size_t depth, cons
 
 /* Starts `window` empty, now. It must stay in place until it is closed. */
 void stream_open(struct stream *stream, struct stream_window *window);
+/* Limits the samples that await a drain, and `window`, to this many bytes each. */
+void stream_limit(struct stream *stream, struct stream_window *window, size_t bytes);
 /* Brings every open window up to now. */
 void stream_drain(struct stream *stream);
 /* Empties the window. It goes on from the latest drain, so consecutive windows leave no gap. */

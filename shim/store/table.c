@@ -39,23 +39,6 @@ void table_visit(struct table *table, table_visitor *visit, void *context)
     visit(&(struct table_record){overflow_stack, 1, NULL, 0, table->overflow}, context);
 }
 
-static void table_merge_record(const struct table_record *record, void *context)
-{
-    struct table *to = context;
-    table_counter *counters =
-        record->key ? table_find(to, record->frames, record->depth, record->key, record->key_words)
-                    : to->overflow;
-    for (size_t i = 0; i < to->counter_count; i++)
-        table_add(&counters[i], record->counters[i]);
-}
-
-void table_merge(struct table *to, struct table *from)
-{
-    table_visit(from, table_merge_record, to);
-    to->raw_samples += from->raw_samples;
-    to->lost_samples += from->lost_samples;
-}
-
 static void table_forget(struct table *table)
 {
     table->stacks = NULL;

@@ -48,9 +48,6 @@ static inline void table_add(table_counter *counter, int64_t amount)
 typedef void table_visitor(const struct table_record *record, void *context);
 void table_visit(struct table *table, table_visitor *visit, void *context);
 
-/* Adds all of `from` to `to`. */
-void table_merge(struct table *to, struct table *from);
-
 /* Both empty the table, and need it to themselves. The second is for a forked child: see arena_abandon. */
 void table_release(struct table *table);
 void table_abandon(struct table *table);

@@ -102,6 +102,13 @@ static struct modules_table *modules_make_table(void)
     return table;
 }
 
+static void modules_keep(struct modules_table *table, struct image *image, uint64_t name)
+{
+    struct modules_record *record = modules_record_of(table, image, name);
+    if (record && !atomic_load(&record->info))
+        atomic_store(&record->info, module_info_new(&table->storage.pool, image, name, &table->work));
+}
+
 /* Runs under the loader's lock, so nothing is unmapped meanwhile. */
 static int modules_visit(struct dl_phdr_info *module, size_t size, void *is_past_loader)
 {
@@ -117,19 +124,30 @@ static int modules_visit(struct dl_phdr_info *module, size_t size, void *is_past
         table->loads_seen = module->dlpi_adds;
         return is_unchanged;
     }
-    uint64_t name = (uintptr_t)module->dlpi_name;
     struct image image = {.bias = module->dlpi_addr,
                           .headers = (uintptr_t)module->dlpi_phdr,
                           .header_count = module->dlpi_phnum};
-    struct modules_record *record = modules_record_of(table, &image, name);
-    if (record && !atomic_load(&record->info))
-        atomic_store(&record->info, module_info_new(&table->storage.pool, &image, name, &table->work));
+    modules_keep(table, &image, (uintptr_t)module->dlpi_name);
     return 0;
 }
 
-void modules_before_unload(void)
+static void modules_visit_without_lock(void)
 {
-    dl_iterate_phdr(modules_visit, &(bool){false});
+    struct modules_table *table = modules_make_table();
+    for (const struct link_map *map = _r_debug.r_map; table && map; map = map->l_next) {
+        struct loaded_module module;
+        if (loaded_open(&module, (uintptr_t)map->l_ld) && !module.is_permanent)
+            modules_keep(table, &module.image, loaded_name(&module));
+        loaded_close(&module);
+    }
+}
+
+void modules_before_unload(bool is_lone_child)
+{
+    if (is_lone_child)
+        modules_visit_without_lock();
+    else
+        dl_iterate_phdr(modules_visit, &(bool){false});
     loaded_begin_unload();
 }
 

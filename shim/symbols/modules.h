@@ -9,8 +9,9 @@
 /* Call once, before anything else here. May run in a hook, before the shim's constructor. */
 void modules_start(void);
 
-/* Call around dlclose, on an ordinary thread, so that frames in the module keep their names. */
-void modules_before_unload(void);
+/* Call around dlclose, on an ordinary thread, so that frames in the module keep their names. A forked child
+ * with one thread does without the loader's lock, which a thread of its parent may have been holding. */
+void modules_before_unload(bool is_lone_child);
 void modules_after_unload(void);
 
 /* Call in a forked child, where other threads may have vanished in the middle of an update. */

@@ -55,13 +55,6 @@ static void racing_threads_share_one_record_for_each_key(void **state)
     assert_int_equal(tally.records, 2 * STACKS);
     assert_int_equal(tally.uneven, 0);
     assert_int_equal(tally.overflow, 0);
-
-    struct table sum = TABLE_INIT(ARENA_STACKS, 1);
-    table_merge(&sum, &table);
-    table_merge(&sum, &table);
-    assert_int_equal(tally_of(&sum).records, tally.records);
-    assert_int_equal(tally_of(&sum).total, 2 * tally.total);
-    table_release(&sum);
     table_release(&table);
     assert_int_equal(arena_total_bytes(), 0);
 }

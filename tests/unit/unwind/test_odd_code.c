@@ -204,7 +204,7 @@ static void the_walk_needs_little_stack(void **state)
         skip();
     void *plugin = dlopen(PLUGIN, RTLD_NOW);
     plugin_call = dlsym(plugin, "plugin_call_24");
-    modules_before_unload();
+    modules_before_unload(false);
     trace_run_fibre(trace_guarded_pages(FIBRE_SIZE), FIBRE_SIZE, measure_in_plugin);
     modules_after_unload();
     unwind_forget_code();

@@ -73,7 +73,7 @@ static void a_successor_is_right_before_the_unload_has_ended(void **state)
 {
     (void)state;
     void *library = visit(0);
-    modules_before_unload();
+    modules_before_unload(false);
     dlclose(library);
     library = visit(1);
     assert_true(trace_starts_with(stacks[1]));

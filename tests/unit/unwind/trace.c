@@ -88,7 +88,7 @@ char *trace_guarded_pages(size_t size)
 
 void trace_unload(void *library)
 {
-    modules_before_unload();
+    modules_before_unload(false);
     dlclose(library);
     modules_after_unload();
     unwind_forget_code();
