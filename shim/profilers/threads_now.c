@@ -71,11 +71,13 @@ static bool threads_now_await_probes(struct threads_now *now, bool gives_up)
 {
     bool is_any_pending = false;
     for (struct threads_now_entry *entry = now->entries; entry < now->entries + now->count; entry++) {
-        if (!entry->is_probed)
+        if (!entry->thread || !entry->is_probed)
             continue;
         bool has_ticked = entry->thread->tick_sequence - entry->tick_sequence >= 2;
         entry->is_alive = observe_thread(entry->thread, entry->tid, &entry->seen, entry->frames);
-        if (has_ticked || gives_up || !entry->is_alive || entry->seen.state != OBSERVE_RUNNING) {
+        bool is_called_off = !entry->thread->probe;
+        if (has_ticked || is_called_off || gives_up || !entry->is_alive ||
+            entry->seen.state != OBSERVE_RUNNING) {
             ticks_end_probe(entry->thread);
             entry->is_probed = false;
         }

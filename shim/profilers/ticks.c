@@ -29,6 +29,11 @@ void ticks_stop(void)
 
 void ticks_after_fork(void)
 {
+    /* Those timers stayed with the parent, and their ids will be used again. */
+    for (struct thread *thread = NULL; (thread = thread_next_live(thread));) {
+        if (thread->probe)
+            thread->probe = 0;
+    }
     ticks_demands = 0;
     ticks_first_delay = 0;
 }
@@ -94,7 +99,7 @@ bool ticks_begin_probe(struct thread *thread)
     if (timer < 0)
         return false;
     /* In this order, a thread that is suspending its ticks either is seen to, or finds the probe. */
-    thread->cpu.probe = timer + 1;
+    thread->probe = timer + 1;
     if (thread->cpu.is_suspended) {
         ticks_end_probe(thread);
         return false;
@@ -105,7 +110,7 @@ bool ticks_begin_probe(struct thread *thread)
 
 void ticks_end_probe(struct thread *thread)
 {
-    int probe = atomic_exchange(&thread->cpu.probe, 0);
+    int probe = atomic_exchange(&thread->probe, 0);
     if (probe)
         sys_call(SYS_timer_delete, probe - 1);
 }

@@ -25,7 +25,8 @@ void ticks_detach(struct thread *thread);
 /* Stops and restarts its ticks, while SIGPROF is truly blocked and they would pile up in the host's sight. */
 void ticks_suspend(struct thread *thread, bool is_suspended);
 
-/* Has a thread tick once, as soon as it has run a little, for its stack alone. False on failure. */
+/* Has a thread tick once, as soon as it has run a little, for its stack alone. False on failure.
+ * Suspending its ticks calls that off. */
 bool ticks_begin_probe(struct thread *thread);
 void ticks_end_probe(struct thread *thread);
 

@@ -27,7 +27,6 @@ struct thread_mask {
 /* The thread's CPU timer and its accounts: see profilers/cpu.h. */
 struct thread_cpu {
     _Atomic int timer; /* the kernel's id plus 1; 0 for none */
-    _Atomic int probe; /* likewise */
     _Atomic bool is_suspended;
     _Atomic int64_t settled_ns; /* its CPU clock is accounted for up to here */
     _Atomic int64_t own_ns;     /* spent on dumps, and still to be kept out of the samples */
@@ -68,6 +67,7 @@ struct thread {
     frame_t *tick_frames;         /* and for one taken in a tick, which may interrupt the first */
     struct trace_region *regions; /* mapped when first needed */
     struct wall_memory *wall;     /* the background thread's: see profilers/wall.c */
+    _Atomic int probe;            /* a timer's id plus 1, or 0: see profilers/ticks.h */
 
     /* From here on, zeroed when the record is claimed. */
     pid_t tid;
