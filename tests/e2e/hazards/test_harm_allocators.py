@@ -64,3 +64,8 @@ def test_allocator_preloaded_first_is_reported(tmp_path, allocator):
 
 def test_hidden_heap_is_not_reported_when_nobody_asked_for_it(tmp_path):
     harm.compare([linked_with("static_jemalloc")], tmp_path, "defaults", profiles="cpu")
+
+
+def test_a_replaced_operator_new_is_counted_once(tmp_path):
+    run = harm.compare([harm.host("new_with_header")], tmp_path, "everything")
+    assert run.last("heap").total("alloc_objects", leaf="make_arrays") == 1000

@@ -7,7 +7,8 @@ from support import harm, shim
 
 
 @harm.every_mode
-@pytest.mark.parametrize("name", ["early_allocation", "pending_dlerror", "caller_runpath"])
+@pytest.mark.parametrize("name", ["early_allocation", "pending_dlerror", "caller_runpath",
+                                  "plugin_with_own_new", "dlclose_after_fork", "refilled_hole"])
 def test_host_is_unharmed(tmp_path, name, mode):
     harm.compare([harm.host(name)], tmp_path, mode).check_evidence()
 

@@ -25,6 +25,15 @@ def test_peak_is_exact_at_rate_one_and_needs_no_heap_profile(tmp_path):
     assert not files(tmp_path, "heap")
 
 
+def test_churn_does_not_raise_the_peak(tmp_path):
+    """One run is off by 18% or so, and the highest point of the plain estimate by about 60%."""
+    peaks = []
+    for number in range(30):
+        run([host("kinds_steady")], tmp_path / str(number), profiles="peak")
+        peaks.append(last_profile(tmp_path / str(number), "peak").total("inuse_space"))
+    assert sum(peaks) / len(peaks) == pytest.approx(16 * MIB, rel=0.15)
+
+
 def test_growth_files_outlive_a_kill(tmp_path):
     run([host("kinds_burst"), "kill"], tmp_path, status=-signal.SIGKILL, heap_growth="32MiB")
     profiles = [Profile(path) for path in files(tmp_path, "heap")]

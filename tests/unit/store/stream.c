@@ -67,11 +67,50 @@ static void a_window_holds_nothing_from_before_it_opened(void **state)
     assert_int_equal(total_of(&late), 4);
 }
 
+static void a_limited_window_overflows_alone(void **state)
+{
+    (void)state;
+    static struct stream limited = STREAM_INIT;
+    struct stream_window endless, request;
+    arena_set_cap(2 << 20);
+    stream_open(&limited, &endless);
+    stream_limit(&limited, &endless, 256 << 10);
+    for (frame_t frame = 0x1000; frame < 0x1000 + SAMPLES; frame++) {
+        stream_add(&limited, &frame, 1, NULL, 0, 1);
+        if (frame % 1000 == 0)
+            stream_drain(&limited);
+    }
+    stream_open(&limited, &request);
+    for (frame_t frame = 0x1000; frame < 0x1000 + 1000; frame++)
+        stream_add(&limited, &frame, 1, NULL, 0, 1);
+    stream_drain(&limited);
+    assert_int_equal(total_of(&endless), SAMPLES + 1000);
+    assert_true(endless.table.overflow[0] > 0);
+    assert_int_equal(total_of(&request), 1000);
+    assert_int_equal(request.table.overflow[0], 0);
+}
+
+static void a_stuck_writer_holds_back_no_other_sample(void **state)
+{
+    (void)state;
+    static struct stream stalled = STREAM_INIT;
+    struct stream_window window;
+    stream_open(&stalled, &window);
+    stream_add(&stalled, &(frame_t){0x1000}, 1, NULL, 0, 5);
+    stalled.writers[stalled.current]++;
+    for (int drain = 0; drain < 3; drain++) {
+        stream_drain(&stalled);
+        assert_int_equal(total_of(&window), 5);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(consecutive_windows_add_up_to_one_that_spans_them),
         cmocka_unit_test(a_window_holds_nothing_from_before_it_opened),
+        cmocka_unit_test(a_limited_window_overflows_alone),
+        cmocka_unit_test(a_stuck_writer_holds_back_no_other_sample),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
