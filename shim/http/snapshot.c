@@ -7,7 +7,6 @@
 #include "http/product.h"
 #include "http/text_form.h"
 #include "profilers/count.h"
-#include "profilers/heap_table.h"
 #include "profilers/profilers.h"
 
 static const struct snapshot snapshot_built_ins[] = {
@@ -73,22 +72,12 @@ static void snapshot_empty(enum kind kind, struct report *report)
     report_add_comment(report, comment);
 }
 
-/* With the kind off, the heap's records have no peak counters to read. */
-static void snapshot_describe_peak(struct pool *pool, struct report *report)
-{
-    report_init(report, pool, kind_name(KIND_PEAK));
-    heap_table_report_peak(&(struct table)TABLE_INIT(ARENA_STACKS, HEAP_TABLE_COUNTERS),
-                           run.settings.heap_rate, 0, report);
-}
-
 void snapshot_report(const struct snapshot *snapshot, struct pool *pool, struct report *report)
 {
     static const struct pprof_value_type goroutine_type = {"goroutine", "count"};
     size_t number;
     if (snapshot->kind == KIND_COUNT && count_find(snapshot->name, &number))
         count_report(number, pool, report);
-    else if (snapshot->kind == KIND_PEAK && !snapshot_is_on(snapshot))
-        snapshot_describe_peak(pool, report);
     else
         profilers_report(snapshot->kind, pool, report);
     if (!snapshot_is_on(snapshot))
