@@ -170,9 +170,13 @@ static bool loaded_try(struct loaded_module *module, uintptr_t link_map, uintptr
     if (!link_map || (link_map != (uintptr_t)_r_debug.r_map && !memory_is_readable(bias)) ||
         !loaded_use(module, link_map, bias, bias))
         return false;
-    uint64_t start, end;
-    image_extent(&module->image, &start, &end);
-    return start <= address && address < end;
+    /* Other libraries get mapped into the gap between an old loader's segments. */
+    Elf64_Phdr segment;
+    for (size_t index = 0; image_next_segment(&module->image, PT_LOAD, &index, &segment);) {
+        if (address - (bias + segment.p_vaddr) < segment.p_memsz)
+            return true;
+    }
+    return false;
 }
 
 /* Before glibc 2.35: the module on the loader's list that starts nearest below the address. */
