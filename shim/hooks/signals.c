@@ -7,6 +7,7 @@
 #include "process/dispositions.h"
 #include "process/masks.h"
 #include "process/signal_stack.h"
+#include "process/startup.h"
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
@@ -104,6 +105,9 @@ EXPORT int siginterrupt(int number, int interrupts)
 /* A program built with -pg starts with one of these, and libc takes SIGPROF inside. */
 void __monstartup(unsigned long low, unsigned long high)
 {
+    /* A library's _init may get here before our constructor. At exit libc puts back the handler that it finds
+     * now, and a tick must not meet the default one. */
+    startup_finish();
     NEXT(__monstartup)(low, high);
     dispositions_adopt_prof();
 }

@@ -8,7 +8,7 @@
 bool startup_prepare(void);
 
 /* The second: signals, timers, fork and exit handlers, the environment. On an ordinary thread: our
- * constructor, or the host's first pthread_create if that comes sooner. */
+ * constructor, or the host's first pthread_create or monstartup if that comes sooner. */
 void startup_finish(void);
 
 /* Whether both are done and the shim is recording. Safe anywhere. */

@@ -34,8 +34,9 @@ def test_asking_for_stacks_takes_no_signal_from_the_host(tmp_path):
 
 
 @harm.every_mode
-def test_gprof_keeps_its_signal(tmp_path, mode):
-    run = harm.compare([harm.host("gprof_build")], tmp_path, mode)
+@pytest.mark.parametrize("name", ["gprof_build", "early_gprof_build"])
+def test_gprof_keeps_its_signal(tmp_path, name, mode):
+    run = harm.compare([harm.host(name)], tmp_path, mode)
     assert (tmp_path / "shimmed" / "gmon.out").stat().st_size > 0
     assert run.last("heap").total("inuse_space", leaf="leave_evidence") >= harm.EVIDENCE_BYTES
     assert run.cpu_ms() >= 30
