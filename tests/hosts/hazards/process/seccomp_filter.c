@@ -44,6 +44,7 @@ static void confine(const char *how)
                                   ALLOW(futex),
                                   ALLOW(clock_gettime),
                                   ALLOW(clock_nanosleep),
+                                  ALLOW(nanosleep),
                                   ALLOW(exit_group),
                                   BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS)};
     struct sock_fprog filter = {COUNT(rules), rules};

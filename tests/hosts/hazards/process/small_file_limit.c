@@ -4,7 +4,7 @@
 
 static int overflow_limit(void)
 {
-    sigset_t pending;
+    sigset_t pending = {0};
     set_soft_limit(RLIMIT_FSIZE, 50);
     ask_for_snapshot();
     usleep(150000);

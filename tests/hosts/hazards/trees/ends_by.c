@@ -95,6 +95,8 @@ static void end_by_exec(void)
 #if __GLIBC_PREREQ(2, 34)
     if (is("execveat"))
         execveat(open("/bin", O_PATH), "sh", argv, environment, 0);
+#else
+    skip_unless(!is("execveat"), "glibc 2.34 for execveat");
 #endif
 }
 
