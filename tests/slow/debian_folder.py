@@ -42,7 +42,7 @@ class Debian:
 
     def share_network_settings(self):
         """It reaches package mirrors as this machine does."""
-        self.env.update({name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")})
+        self.env.update(item for item in os.environ.items() if item[0].lower().endswith("_proxy"))
         for name in ("etc/resolv.conf", "etc/hosts"):
             shutil.copyfile("/" + name, self.root / name)
         apt = re.findall(r"(?im)^Acquire::(?:https?::Proxy|Check-).*\n", output("apt-config", "dump"))
@@ -69,7 +69,8 @@ class Debian:
         self.run(f"apt-get update && apt-get install -y --no-install-recommends {packages}")
 
     def clone(self, inside, *options):
-        output("git", "-c", "safe.directory=*", "clone", "-q", *options, shim.SOURCE.as_uri(), self.path(inside))
+        output("git", "-c", "safe.directory=*", "clone", "-q", *options, shim.SOURCE.as_uri(),
+               self.path(inside))
 
 
 @contextlib.contextmanager

@@ -4,10 +4,11 @@ import re
 import pytest
 
 from support import shim
+from support.puppet import run_puppet
 
 
 def test_the_machine_is_the_one_asked_for(request, tmp_path):
-    shown = shim.run([shim.host("core_puppet")], tmp_path, {"QEMU_SET_ENV": "LD_SHOW_AUXV=1"}, input="").stdout
+    shown = run_puppet(tmp_path, env={"QEMU_SET_ENV": "LD_SHOW_AUXV=1"}).stdout
     vector = dict(re.findall(r"(AT_\w+): +(\S+)", shown))
     machine = request.config.option.machine
     assert vector["AT_PLATFORM"] == "aarch64"

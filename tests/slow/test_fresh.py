@@ -22,5 +22,5 @@ def test_demo(debian):
 
 
 def test_the_test_command(debian):
-    debian.run("cd profshim && tools/test | tee ../log && tail -n 1 ../log | grep -E '^[0-9]+ passed, 0 failed$'",
-               "user", capture=False)
+    debian.run("cd profshim && tools/test | tee ../log", "user", capture=False)
+    assert debian.path("/home/user/log").read_text().endswith(" passed, 0 failed\n")

@@ -20,6 +20,10 @@ def documented(start):
     return line.replace("sudo ", "")
 
 
+def check_library_alone(debian, library):
+    assert debian.run(f"LD_PRELOAD={library} /bin/true && ls profshim-out | wc -l") == "3\n"
+
+
 def from_deb(debian):
     shutil.copy(next(shim.BUILD.glob(f"profshim_{installed.VERSION}_*.deb")), debian.path("/root"))
     debian.install("./profshim_*.deb")
@@ -30,7 +34,7 @@ def from_tarball(debian):
     shutil.copy(next(shim.BUILD.glob(f"profshim-{installed.VERSION}-*.tar.gz")), debian.path("/root"))
     debian.run(documented("tar "))
     # The library needs nothing. The command needs what the .deb does.
-    assert debian.run("LD_PRELOAD=libprofshim.so /bin/true && ls profshim-out | wc -l") == "3\n"
+    check_library_alone(debian, "libprofshim.so")
     needs = output("dpkg-deb", "--field", next(shim.BUILD.glob("profshim_*.deb")), "Depends").strip()
     debian.run(f"apt-get update && apt-get satisfy -y --no-install-recommends '{needs}'")
     return "/usr/local"
@@ -42,7 +46,7 @@ def from_clone(debian):
     debian.run("""git clone file:///root/origin.git profshim && cd profshim
         cmake -S . -B build -DPROFSHIM_COMMAND=OFF && cmake --build build -j "$(nproc)"
         cmake --install build --prefix /opt/alone""")
-    assert debian.run("LD_PRELOAD=/opt/alone/lib/libprofshim.so /bin/true && ls profshim-out | wc -l") == "3\n"
+    check_library_alone(debian, "/opt/alone/lib/libprofshim.so")
     debian.install(packages("command"))
     debian.run("""cd profshim
         cmake -S . -B build -DPROFSHIM_COMMAND=ON && cmake --build build -j "$(nproc)"
@@ -76,7 +80,8 @@ def test_the_main_job(machine):
         assert Profile(file).comments["profshim"] == installed.VERSION
 
 
-@pytest.mark.parametrize("check", [installed.check_command, installed.check_notices, installed.check_completion])
+@pytest.mark.parametrize("check", [installed.check_command, installed.check_notices,
+                                   installed.check_completion])
 def test_for_a_user(machine, check):
     check(machine.as_user, machine.prefix)
 
@@ -90,8 +95,10 @@ def test_for_a_developer(developer, check):
     check(developer.as_user, developer.prefix)
 
 
-@pytest.mark.parametrize("page, text", [("1 profshim", "--heap-interval"), ("3 profshim", "profshim_set_label"),
-                                        ("7 libprofshim", "PROFSHIM_HEAP_GROWTH")])
+@pytest.mark.parametrize("page, text", [
+    ("1 profshim", "--heap-interval"), ("3 profshim", "profshim_set_label"),
+    ("7 libprofshim", "PROFSHIM_KEEP"),
+])
 def test_man_pages(developer, page, text):
     assert developer.as_user(f"man --warnings=w {page} >page") == ""
     assert text in developer.as_user("cat page")

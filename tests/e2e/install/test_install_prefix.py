@@ -7,7 +7,9 @@ from support import installed, shim
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
     folder = tmp_path_factory.mktemp("install").resolve()
-    result = shim.run(["cmake", "--install", shim.BUILD, "--prefix", folder / "first"], None)
+    # Naming the only component leaves the install_manifest.txt of a real install alone.
+    result = shim.run(["cmake", "--install", shim.BUILD, "--prefix", folder / "first",
+                       "--component", "Unspecified"], None)
     assert "The loader will not find libprofshim.so by name" in result.stdout
     return (folder / "first").rename(folder / "moved")
 
