@@ -31,7 +31,8 @@ def assert_whole_stacks(path, roots):
         assert shim.LIBRARY.name not in modules, sample
         assert not any(name.startswith("[") and "+0x" not in name for name in sample.stack), sample
         in_loader = modules[-1].startswith("ld-")
-        in_thread = modules[-1].startswith("libc") and len(modules) > 2 and modules[-2].startswith("libc")
+        in_thread = (modules[-1].startswith("libc") and len(modules) > 2
+                     and modules[-2].startswith(("libc", "libpthread")))
         assert in_loader or in_thread or set(roots) & set(sample.stack), sample
 
 
