@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from support.command import profshim
 from support.pprof import Profile, go_pprof
 from support.shim import files, host, last_profile, run, start, wait_for
 
@@ -93,6 +94,9 @@ def test_a_deadlock_shows_both_stacks_and_the_cycle(tmp_path):
     assert threads["dozer"].stack[1] == "doze" and threads["kinds_stuck"].stack[0] == "main"
     assert "read_input" in threads["reader"].stack and threads["spinner"].stack[:2] == ["spin", "keep_busy"]
     assert not any(name.startswith("[") for name in profile.names())
+    assert (
+        f"Deadlock: {profile.comments['deadlock']}" in profshim("top", files(tmp_path, "threads")[-1]).stdout
+    )
     assert "take_left_first" in go_pprof("-top", files(tmp_path, "threads")[-1])
 
 

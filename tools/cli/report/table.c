@@ -64,6 +64,15 @@ void table_print_notes(FILE *out, const struct selection *selection, const char 
     if (selection->source.lost_samples)
         fprintf(out, "%sThe profiler lost %" PRIu64 " sample%s.\n", indent, selection->source.lost_samples,
                 table_plural((double)selection->source.lost_samples));
+    static const char deadlock[] = "deadlock=";
+    const struct profile *profile = selection->source.profile;
+    for (size_t i = 0; i < profile->comment_count; i++) {
+        if (strncmp(profile->comments[i], deadlock, strlen(deadlock)) == 0) {
+            fprintf(out, "%sDeadlock: ", indent);
+            terminal_print(out, profile->comments[i] + strlen(deadlock));
+            fputc('\n', out);
+        }
+    }
 }
 
 void table_print_programs(FILE *out, struct selection *selection, const char *indent)
