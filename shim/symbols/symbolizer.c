@@ -73,6 +73,15 @@ static const struct module_info *symbolizer_describe(struct symbolizer *symboliz
                            module_info_new(symbolizer->space.pool, &module->image, name, &symbolizer->work));
 }
 
+static const struct symbol_mapping *symbolizer_mapping_at(const struct module_info *info, uint64_t address)
+{
+    for (size_t i = 0; i < info->mapping_count; i++) {
+        if (info->mappings[i].start <= address && address < info->mappings[i].limit)
+            return &info->mappings[i];
+    }
+    return NULL;
+}
+
 /* NULL outside every module. The answer holds for frames with the same tag, up to `*limit`. */
 static const struct module_info *symbolizer_module_of(struct symbolizer *symbolizer, frame_t frame,
                                                       uint64_t *limit)
@@ -92,7 +101,9 @@ static const struct module_info *symbolizer_module_of(struct symbolizer *symboli
             info = symbolizer_describe(symbolizer, &module);
     }
     loaded_close(&module);
-    *limit = info ? MIN_OF(owner.limit, info->end) : 0;
+    /* A module's own end would not do: other libraries get mapped between an old loader's segments. */
+    const struct symbol_mapping *code = info ? symbolizer_mapping_at(info, FRAME_ADDRESS(frame)) : NULL;
+    *limit = code ? MIN_OF(owner.limit, code->limit) : 0;
     return info;
 }
 
@@ -106,10 +117,7 @@ static void symbolizer_name_in_module(struct symbolizer *symbolizer, const struc
                                       const struct queries *queries)
 {
     for (struct query *query = queries->items; query < queries->items + queries->count; query++) {
-        for (size_t i = 0; i < info->mapping_count; i++) {
-            if (info->mappings[i].start <= query->address && query->address < info->mappings[i].limit)
-                query->symbol.mapping = &info->mappings[i];
-        }
+        query->symbol.mapping = symbolizer_mapping_at(info, query->address);
         if (!query->symbol.mapping)
             query->symbol.name = SYMBOLIZER_UNKNOWN;
     }
