@@ -67,7 +67,7 @@ static void consultation_send(struct consultation *consultation, const struct co
         (question->subject == CONSULTATION_SOURCE ? CONSULTATION_SOURCE_PATIENCE : CONSULTATION_PATIENCE);
     consultation_errand.answer = *question;
     consultation_errand.answer.content.pool = &consultation_errand.scratch.pool;
-    errand_send(consultation_run_errand);
+    errand_send(consultation_run_errand, consultation_errand.deadline_ns);
 }
 
 static void consultation_receive(struct consultation_answer *answer)

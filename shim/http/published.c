@@ -9,6 +9,7 @@
 #include "base/lock.h"
 #include "base/sys.h"
 #include "http/product.h"
+#include "output/descriptors.h"
 
 #define PUBLISHED_PATIENCE (10 * CLOCK_SECOND)
 enum { PUBLISHED_MAX_SIZE = 256 * 1024 * 1024 };
@@ -144,6 +145,7 @@ const char *published_read(enum published_type type, const char *name, struct by
     long fd = sys_call(SYS_memfd_create, "published", MFD_CLOEXEC);
     if (fd < 0)
         return "No descriptor could be opened for the program to write to";
+    fd = descriptors_move_up((int)fd);
     struct stat made = {0};
     sys_call(SYS_fstat, fd, &made);
     const char *call_problem = published_call(type, name, (int)fd);

@@ -58,7 +58,7 @@ bool descriptors_are_private(void)
     return descriptors_private;
 }
 
-static int descriptors_move_up(int fd)
+int descriptors_move_up(int fd)
 {
     for (int floor = DESCRIPTORS_HIGHEST_FLOOR; floor >= DESCRIPTORS_LOWEST_FLOOR && floor > fd; floor /= 2) {
         long moved = sys_call(SYS_fcntl, fd, F_DUPFD_CLOEXEC, floor);

@@ -10,6 +10,10 @@ bool descriptors_make_private(void);
 /* Whether that worked, the last time. */
 bool descriptors_are_private(void);
 
+/* Moves a close-on-exec descriptor in the host's table away from the numbers that the host's next ones would
+ * get. Returns its number. Any thread. */
+int descriptors_move_up(int fd);
+
 /* A socket that stays open. In the host's table it has a high number, and is checked before each use, since
  * the host may have closed it and opened something else. Starts zeroed, as closed. */
 struct descriptor {

@@ -15,6 +15,7 @@ static struct own_thread errand_thread;
 static _Atomic uint32_t errand_life;
 static _Atomic uint32_t errand_wakes;
 static void (*_Atomic errand_call)(void);
+static _Atomic int64_t errand_deadline_ns;
 
 static bool errand_advance(uint32_t from, uint32_t to)
 {
@@ -65,8 +66,11 @@ void errand_stop(void)
     if (!errand_advance(ERRAND_ALIVE, ERRAND_DISMISSED))
         return;
     errand_wake();
+    /* A call gets the time that it was promised, but once: a host may drop forty capabilities in a row. */
+    while (errand_life == ERRAND_DISMISSED && errand_is_out() && clock_now() < errand_deadline_ns)
+        lock_sleep_on(&errand_life, ERRAND_DISMISSED, errand_deadline_ns);
     int64_t deadline = clock_now() + ERRAND_PATIENCE;
-    while (errand_life == ERRAND_DISMISSED && clock_now() < deadline)
+    while (errand_life == ERRAND_DISMISSED && !errand_is_out() && clock_now() < deadline)
         lock_sleep_on(&errand_life, ERRAND_DISMISSED, deadline);
     errand_reap();
 }
@@ -87,8 +91,9 @@ bool errand_is_out(void)
     return errand_call != NULL;
 }
 
-void errand_send(void (*call)(void))
+void errand_send(void (*call)(void), int64_t deadline_ns)
 {
+    errand_deadline_ns = deadline_ns;
     errand_call = call;
     errand_wake();
 }

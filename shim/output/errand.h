@@ -5,10 +5,11 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Ordinary threads only, one at a time. */
 void errand_start(void);
-/* Ends the thread. One that is stuck in the host is left to end when it comes back. */
+/* Ends the thread. One that is in the host past its errand's deadline is left to end when it comes back. */
 void errand_stop(void);
 void errand_after_fork(void);
 
@@ -17,4 +18,4 @@ bool errand_is_available(void);
 /* Whether the last errand has yet to return. */
 bool errand_is_out(void);
 /* Has `call` run, and the background thread woken afterwards. Only when no other errand is out. */
-void errand_send(void (*call)(void));
+void errand_send(void (*call)(void), int64_t deadline_ns);

@@ -159,6 +159,34 @@ def test_the_listeners_come_back_after_the_threads_step_aside(tmp_path):
         assert host.finish() == []
 
 
+def test_the_threads_step_aside_even_during_a_slow_data_source(tmp_path):
+    alone = shim.run([SERVICE], None, input="unshare 0\n").stdout.split()[1]
+    with service(tmp_path) as host:
+        host.do("publish_sleeping_source", 3)
+        with host.begin("/debug/profiles"):
+            host.do("await_call")
+            assert host.do("unshare") == int(alone)
+
+
+def test_a_stuck_writer_does_not_hold_up_every_change_of_privileges(tmp_path):
+    with service(tmp_path) as host:
+        host.do("publish_sleeping_variable", 3600)
+        with host.begin("/debug/vars"):
+            host.do("await_call")
+            # Waiting for the writer each time would take 80 s.
+            host.process.communicate("drop_capabilities 40\n", 60)
+        assert host.process.returncode == 0
+
+
+def test_a_writers_descriptor_is_not_the_one_that_the_host_would_get_next(tmp_path):
+    with service(tmp_path) as host:
+        expected = host.do("next_descriptor")
+        host.do("publish_sleeping_variable", 3600)
+        with host.begin("/debug/vars"):
+            host.do("await_call")
+            assert host.do("next_descriptor") == expected
+
+
 def test_the_host_sees_none_of_our_descriptors(tmp_path):
     with service(tmp_path) as host, host.begin_window("profile?seconds=3600"):
         for pid in host.process.pid, host.start_child("fork"):

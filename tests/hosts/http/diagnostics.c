@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <semaphore.h>
+#include <sys/prctl.h>
 
 #include "profshim.h"
 #include "service.h"
@@ -97,6 +98,43 @@ static long withdraw_while_called(long unused)
     return slow_calls_running;
 }
 
+static int write_after_sleep(int fd, void *seconds)
+{
+    sem_post(&entered);
+    sleep((unsigned)(long)seconds);
+    return write_text(fd, "late");
+}
+
+static long publish_sleeping_variable(long seconds)
+{
+    return profshim_publish_variable("sleeping", write_after_sleep, (void *)seconds);
+}
+
+static long publish_sleeping_source(long seconds)
+{
+    return profshim_publish_source("sleeping", write_after_sleep, (void *)seconds);
+}
+
+static long await_call(long unused)
+{
+    return sem_wait(&entered) + unused;
+}
+
+static long next_descriptor(long unused)
+{
+    int fd = dup(STDIN_FILENO);
+    close(fd);
+    return fd + unused;
+}
+
+/* One call for each capability, as sandboxes do. Each makes the shim's threads step aside, allowed or not. */
+static long drop_capabilities(long count)
+{
+    for (long capability = 0; capability < count; capability++)
+        prctl(PR_CAPBSET_DROP, capability, 0, 0, 0);
+    return count;
+}
+
 /* To the file in the first argument. */
 static long write_bundle(long choice)
 {
@@ -156,6 +194,11 @@ const struct command diagnostics_commands[] = {
     {"publish_trouble", publish_trouble},
     {"publish_until_refused", publish_until_refused},
     {"withdraw_while_called", withdraw_while_called},
+    {"publish_sleeping_variable", publish_sleeping_variable},
+    {"publish_sleeping_source", publish_sleeping_source},
+    {"await_call", await_call},
+    {"next_descriptor", next_descriptor},
+    {"drop_capabilities", drop_capabilities},
     {"bundle", write_bundle},
     {"bundle_to_broken_pipe", write_bundle_to_broken_pipe},
     {"jam_allocator", jam_allocator},
