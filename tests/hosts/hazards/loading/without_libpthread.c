@@ -1,4 +1,4 @@
-/* Linked with libc alone. Before glibc 2.34 that gives it locks which do nothing, and a fork of libc's own. */
+/* Linked with libc alone. Before glibc 2.34 that gives it locks which do nothing, and libc's own fork. */
 #include "hazard.h"
 
 int main(void)
