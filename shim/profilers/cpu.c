@@ -63,6 +63,7 @@ static void cpu_take_stack(struct thread *thread, const ucontext_t *context)
         depth = unwind_from_signal(&thread->stack, context, thread->tick_frames, run.settings.stack_depth);
     modules_tag_frames(thread->tick_frames, depth);
     thread->tick_depth = (uint32_t)depth;
+    thread->tick_wait_sequence = thread->wait.sequence;
     thread->tick_labels = thread->labels;
     thread->tick_sequence++;
 }

@@ -152,12 +152,18 @@ bool observe_thread(struct thread *thread, pid_t tid, struct observation *observ
     if (thread && !place.is_running && (!is_in_wait || observation->wait_sequence != thread->wait.sequence))
         is_in_wait |= observe_read_wait(thread, observation);
     struct wait *wait = &observation->wait;
-    if (!is_in_wait || place.is_running || (place.sp && wait->site.sp - place.sp > OBSERVE_MAX_WAIT_STACK))
+    /* A thread that is ready to run may have been woken and not yet have left its wait, unless it has ticked
+     * since. */
+    bool has_left = place.is_running ? is_in_wait && thread->tick_wait_sequence == observation->wait_sequence
+                                     : place.sp && wait->site.sp - place.sp > OBSERVE_MAX_WAIT_STACK;
+    if (!is_in_wait || has_left)
         *wait = (struct wait){.type = place.is_in_futex ? WAIT_FUTEX : WAIT_SLEEP};
     observation->state = place.is_running           ? OBSERVE_RUNNING
                          : wait->type == WAIT_SLEEP ? OBSERVE_SLEEPING
                                                     : OBSERVE_BLOCKED;
     observation->depth = observe_take_stack(thread, &place, observation, frames);
+    if (place.is_running)
+        *wait = (struct wait){.type = WAIT_SLEEP};
     modules_tag_frames(frames, observation->depth);
     return true;
 }

@@ -84,6 +84,7 @@ struct thread {
     struct thread_held held;
     _Atomic uint32_t tick_sequence; /* odd while tick_frames is being written */
     uint32_t tick_depth;
+    _Atomic uint32_t tick_wait_sequence; /* that of `wait` at the tick */
     const struct label_set *tick_labels;
     /* While the thread does a dump itself: where it was called from, or what the signal interrupted. */
     struct unwind_site dump_site;
