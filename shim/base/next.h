@@ -36,10 +36,15 @@ void next_withdraw(const char *prefix);
 #define NEXT_AS(type, name, version)                                                                         \
     ({                                                                                                       \
         static void *next_cached;                                                                            \
-        void *next_found = __atomic_load_n(&next_cached, __ATOMIC_RELAXED);                                  \
-        if (UNLIKELY(!next_found)) {                                                                         \
-            next_found = next_find(name, version);                                                           \
-            __atomic_store_n(&next_cached, next_found, __ATOMIC_RELAXED);                                    \
-        }                                                                                                    \
-        (type) next_found;                                                                                   \
+        (type) next_remember(&next_cached, name, version);                                                   \
     })
+
+static ALWAYS_INLINE void *next_remember(void **cached, const char *name, const char *version)
+{
+    void *found = __atomic_load_n(cached, __ATOMIC_RELAXED);
+    if (UNLIKELY(!found)) {
+        found = next_find(name, version);
+        __atomic_store_n(cached, found, __ATOMIC_RELAXED);
+    }
+    return found;
+}

@@ -59,7 +59,8 @@ def files(out, kind, program="*", pid="*"):
     def order(path):
         _, _, _, written, run_id, sequence = path.name.split(".")[:6]
         return written, run_id, int(sequence)
-    return sorted(pathlib.Path(out).glob(f"{kind}.{program}.{pid}.*"), key=order)
+    found = pathlib.Path(out).glob(f"{kind}.{program}.{pid}.*")
+    return sorted((path for path in found if path.suffix != ".tmp"), key=order)
 
 
 def last_profile(out, kind, program="*", pid="*"):
