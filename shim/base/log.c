@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -56,10 +57,12 @@ void log_note_private_descriptors(void)
     log_has_private_descriptors = true;
 }
 
-/* A true duplicate shares the host's file offset and works for sockets, so it is tried first. */
+/* A true duplicate shares the host's file offset and works for sockets, so it is tried first. Not
+ * under a seccomp filter, though: systemd's usual one kills a process for it. */
 static long log_borrow_stderr(void)
 {
-    long fd = -1, process = sys_call(LOG_SYS_PIDFD_OPEN, run.pid, 0);
+    long fd = -1,
+         process = sys_call(SYS_prctl, PR_GET_SECCOMP) > 0 ? -1 : sys_call(LOG_SYS_PIDFD_OPEN, run.pid, 0);
     if (process >= 0) {
         fd = sys_call(LOG_SYS_PIDFD_GETFD, process, STDERR_FILENO, 0);
         sys_call(SYS_close, process);

@@ -265,7 +265,7 @@ void next_withdraw(const char *prefix)
 {
     const struct link_map *shim = next_shim_module();
     struct next_tables tables = shim ? next_read_tables(shim) : (struct next_tables){0};
-    if (!tables.gnu_hash)
+    if (!tables.gnu_hash || !tables.symbols || !tables.strings)
         return;
     ElfW(Sym) *symbols = (ElfW(Sym) *)tables.symbols, *end = symbols + next_count_symbols(tables.gnu_hash);
     /* The library is linked so that these pages hold no code. */

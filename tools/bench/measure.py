@@ -38,7 +38,8 @@ HEAPTRACK_HOOKS: Environment = {
 
 def shim(under: Environment = PLAIN, /, **settings: object) -> Environment:
     """profshim in front of `under`. It writes no files unless `dir` is given."""
-    named = {f"PROFSHIM_{name.upper()}": str(value) for name, value in {"dir": "off", **settings}.items()}
+    named = {f"PROFSHIM_{name.upper()}": str(value) for name, value in settings.items()}
+    named.setdefault("PROFSHIM_DIR", "off")
     return {**under, **named, "LD_PRELOAD": f"{LIBRARY} {under.get('LD_PRELOAD', '')}".strip()}
 
 
