@@ -99,9 +99,11 @@ EXPORT int pause(void)
     return SLEEPS_CALL(BLOCKING_RESUMED(NEXT(pause)(), 0));
 }
 
+/* The exception, as it promises that a handler has run. A tick can be delivered in place of the signal that
+ * ended the wait, which is then blocked again. */
 EXPORT int sigsuspend(const sigset_t *mask)
 {
-    return SLEEPS_WITH_MASK(NEXT(sigsuspend)(mask));
+    return SLEEPS_WITH_MASK(BLOCKING_RESUMED(NEXT(sigsuspend)(mask), 0));
 }
 
 EXPORT int poll(struct pollfd *fds, nfds_t count, int timeout)

@@ -40,6 +40,20 @@ static void hold_while_blocked(void)
     }
 }
 
+/* Often enough for ticks to fall due inside the call. */
+static void suspend_many_times(void)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    change_mask(SIG_BLOCK, number);
+    for (double end = clock_ms(CLOCK_THREAD_CPUTIME_ID) + 60; within_cpu_ms(end);) {
+        calls = 0;
+        kill(getpid(), number);
+        CHECK(sigsuspend(&none) == -1 && calls == 1);
+    }
+    change_mask(SIG_UNBLOCK, number);
+}
+
 static void send_in_ms(int delay)
 {
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = number};
@@ -70,6 +84,7 @@ int main(UNUSED int argc, char **argv)
     set_handler(number, count_call, 0);
     interrupt_waits();
     hold_while_blocked();
+    suspend_many_times();
     thread_body *bodies[] = {take_directed_signals, take_directed_signals};
     run_together(bodies, COUNT(bodies));
 
