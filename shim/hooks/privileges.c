@@ -1,10 +1,11 @@
 /* Credentials, capabilities and namespaces. */
+#include <errno.h>
 #include <grp.h>
 #include <sched.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/next.h"
+#include "base/sys.h"
 #include "process/privileges.h"
 
 #define PRIVILEGES_CALL(before, call)                                                                        \
@@ -43,6 +44,17 @@ EXPORT int setns(int fd, int type)
 {
     return PRIVILEGES_CALL(privileges_before_call(SYS_setns, (unsigned)fd, (unsigned)type, 0),
                            NEXT(setns)(fd, type));
+}
+
+/* Older glibc has no such function. */
+EXPORT int close_range(unsigned first, unsigned last, int flags);
+int close_range(unsigned first, unsigned last, int flags)
+{
+    int result = PRIVILEGES_CALL(privileges_before_call(SYS_NEW_CLOSE_RANGE, first, last, (unsigned)flags),
+                                 (int)sys_call(SYS_NEW_CLOSE_RANGE, first, last, flags));
+    if (result < 0)
+        errno = -result;
+    return result < 0 ? -1 : 0;
 }
 
 EXPORT int capset(void *header, const void *data);

@@ -8,7 +8,7 @@
 #include "process/threads.h"
 
 /* The same on every architecture, and missing from old headers. */
-enum { SYSCALL_FUTEX_WAITV = 449, SYSCALL_FUTEX_LOCK_PI2 = 13 };
+enum { SYSCALL_FUTEX_LOCK_PI2 = 13 };
 
 /* Variadic in libc, but all six arguments travel as named ones would. */
 typedef long syscall_function(long number, long a, long b, long c, long d, long e, long f);
@@ -17,7 +17,7 @@ EXPORT syscall_function syscall_hook __asm__("syscall");
 static bool syscall_is_futex_wait(long number, long operation)
 {
     int command = (int)operation & FUTEX_CMD_MASK;
-    return number == SYSCALL_FUTEX_WAITV ||
+    return number == SYS_NEW_FUTEX_WAITV ||
            (number == SYS_futex &&
             (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || command == FUTEX_LOCK_PI ||
              command == SYSCALL_FUTEX_LOCK_PI2 || command == FUTEX_WAIT_REQUEUE_PI));

@@ -1,34 +1,23 @@
 #include "output/descriptors.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/stat.h>
 
+#include "base/io.h"
 #include "base/log.h"
 #include "base/sys.h"
 
-/* Linux 5.9; the same on every architecture, and missing from old headers. */
-enum { DESCRIPTORS_SYS_CLOSE_RANGE = 436, DESCRIPTORS_CLOSE_RANGE_UNSHARE = 2 };
 /* In the host's table: the first is near the usual limit of 1024, the last suits a very low one. */
 enum { DESCRIPTORS_HIGHEST_FLOOR = 768, DESCRIPTORS_LOWEST_FLOOR = 12 };
 
 static bool descriptors_private;
 
-static void descriptors_close_listed(long listing)
+static void descriptors_close_listed(long fd, long listing, void *unused)
 {
-    _Alignas(struct dirent64) char entries[2048] = {0};
-    for (long size; (size = sys_call(SYS_getdents64, listing, entries, sizeof entries)) > 0;) {
-        for (long at = 0; at < size; at += ((struct dirent64 *)(entries + at))->d_reclen) {
-            const char *digit = ((struct dirent64 *)(entries + at))->d_name;
-            long fd = *digit == '.' ? listing : 0;
-            for (; *digit >= '0' && *digit <= '9'; digit++)
-                fd = fd * 10 + (*digit - '0');
-            if (fd != listing)
-                sys_call(SYS_close, fd);
-        }
-    }
-    sys_call(SYS_close, listing);
+    (void)unused;
+    if (fd != listing)
+        sys_call(SYS_close, fd);
 }
 
 /* Older kernels can only copy the table, and the copies would keep the host's pipes open. */
@@ -39,15 +28,14 @@ static bool descriptors_copy_and_empty(void)
         return false;
     /* This leaves a number for the listing even if the table is full. */
     sys_call(SYS_close, 0);
-    descriptors_close_listed(sys_call(SYS_openat, AT_FDCWD, listing_path, O_RDONLY | O_DIRECTORY));
+    io_list_numbers(listing_path, descriptors_close_listed, NULL);
     return true;
 }
 
 bool descriptors_make_private(void)
 {
     descriptors_private =
-        sys_call(DESCRIPTORS_SYS_CLOSE_RANGE, 0, ~0U, DESCRIPTORS_CLOSE_RANGE_UNSHARE) == 0 ||
-        descriptors_copy_and_empty();
+        sys_call(SYS_NEW_CLOSE_RANGE, 0, ~0U, SYS_CLOSE_RANGE_UNSHARE) == 0 || descriptors_copy_and_empty();
     if (descriptors_private)
         log_note_private_descriptors();
     return descriptors_private;

@@ -12,7 +12,7 @@
 #include "process/threads.h"
 
 /* The same on every architecture, and missing from old headers. */
-enum { PRIVILEGES_SYS_LANDLOCK_RESTRICT_SELF = 446, PRIVILEGES_CLONE_NEWTIME = 0x80 };
+enum { PRIVILEGES_CLONE_NEWTIME = 0x80 };
 
 /* A call with no filter only asks whether the kernel has seccomp. */
 static bool privileges_installs_filter(long number, unsigned long first, unsigned long second,
@@ -26,7 +26,8 @@ static bool privileges_installs_filter(long number, unsigned long first, unsigne
 }
 
 /* A namespace that one thread of several enters is its own affair, and ours must not keep it alive. */
-static bool privileges_concerns_threads(long number, unsigned long first, unsigned long second)
+static bool privileges_concerns_threads(long number, unsigned long first, unsigned long second,
+                                        unsigned long third)
 {
     switch (number) {
     case SYS_prctl:
@@ -37,6 +38,9 @@ static bool privileges_concerns_threads(long number, unsigned long first, unsign
         return (first & ~(unsigned long)(CLONE_NEWPID | PRIVILEGES_CLONE_NEWTIME)) && threads_is_alone();
     case SYS_setns:
         return second != CLONE_NEWPID && threads_is_alone();
+    case SYS_NEW_CLOSE_RANGE:
+        /* A thread of ours that kept the old table would keep its descriptors open. */
+        return (third & SYS_CLOSE_RANGE_UNSHARE) && threads_is_alone();
     case SYS_capset:
     case SYS_setuid:
     case SYS_setgid:
@@ -45,7 +49,7 @@ static bool privileges_concerns_threads(long number, unsigned long first, unsign
     case SYS_setresuid:
     case SYS_setresgid:
     case SYS_setgroups:
-    case PRIVILEGES_SYS_LANDLOCK_RESTRICT_SELF:
+    case SYS_NEW_LANDLOCK_RESTRICT_SELF:
         return true;
     default:
         return false;
@@ -61,7 +65,7 @@ bool privileges_before_call(long number, unsigned long first, unsigned long seco
 {
     if (privileges_installs_filter(number, first, second, third))
         ending_by_sandbox();
-    return privileges_concerns_threads(number, first, second) && privileges_step_aside();
+    return privileges_concerns_threads(number, first, second, third) && privileges_step_aside();
 }
 
 bool privileges_before_broadcast(void)

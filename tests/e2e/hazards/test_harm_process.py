@@ -72,3 +72,7 @@ def test_forked_workers_sample_independently(tmp_path, mode):
     sizes = [heap.total("alloc_space", leaf="allocate_in_worker") for heap in heaps]
     assert sizes == [pytest.approx(sum(range(1000, 21000)), rel=0.3)] * 4
     assert len(set(sizes)) == (1 if mode == "everything" else 4)
+
+
+def test_a_descriptor_closed_in_a_table_of_its_own_is_closed(tmp_path):
+    harm.compare([harm.host("unshared_close")], tmp_path, "defaults", http="unix").check_evidence()
