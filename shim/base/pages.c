@@ -26,14 +26,15 @@ void *pages_map(size_t size)
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (sys_failed(result))
         return NULL;
-    atomic_fetch_add_explicit(&pages_mapped, size, memory_order_relaxed);
+    atomic_fetch_add_explicit(&pages_mapped, size, memory_order_acquire);
     return (void *)result;
 }
 
 void pages_unmap(void *pages, size_t size)
 {
+    /* The kernel orders one use of an address before the next. This says so to ThreadSanitizer too. */
+    atomic_fetch_sub_explicit(&pages_mapped, size, memory_order_release);
     sys_call(SYS_munmap, pages, size);
-    atomic_fetch_sub_explicit(&pages_mapped, size, memory_order_relaxed);
     /* The newest mapping's place is used again, which keeps the stretch compact and its page tables few. */
     uintptr_t cursor = pages_cursor, before = cursor - ROUND_UP(size, pages_size());
     if (pages_hint(before) == (uintptr_t)pages)
