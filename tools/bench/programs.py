@@ -1,17 +1,24 @@
 """What the default settings cost real programs, the final dump apart."""
+import math
+
 import measure
 import workloads
-from measure import GPERFTOOLS_CPU, HEAPTRACK, PLAIN, Environment, row, shim
+from measure import GPERFTOOLS_CPU, HEAPTRACK, PLAIN, row, shim
 
-ROUNDS = 21
+ROUNDS = 15
+DEFAULT_HZ = 100
+
+
+def percent_more_instructions(workload: workloads.Workload) -> float:
+    """valgrind stretches CPU time, so the tick rate is set to give the run as many ticks as it really gets."""
+    stretch = workload.run(measure.counting, PLAIN) / workload.run(workloads.directly, PLAIN)
+    plain = measure.counted()
+    workload.run(measure.counting, shim(cpu_hz=math.ceil(DEFAULT_HZ / stretch)))
+    return 100 * (measure.counted() / plain - 1)
 
 
 def compare(workload: workloads.Workload) -> None:
-    def instructions(environment: Environment) -> int:
-        workload.run(measure.counting, environment)
-        return measure.counted()
-
-    more = 100 * (instructions(shim()) / instructions(PLAIN) - 1)
+    more = percent_more_instructions(workload)
     contenders = {
         "plain": PLAIN,
         "ours": shim(),
