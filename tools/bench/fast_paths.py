@@ -84,16 +84,24 @@ def time_pairs(program: pathlib.Path, what: str, threads: int) -> None:
         "tcmalloc": TCMALLOC,
         "sampler": TCMALLOC_SAMPLER,
     }
+    if what == "malloc":
+        floor = measure.compile_program("forward.c", "-shared", "-fPIC")
+        contenders["floor"] = {"LD_PRELOAD": f"{floor} {JEMALLOC['LD_PRELOAD']}"}
     times = measure.interleave(
         ROUNDS, contenders, lambda e: float(measure.output([program, what, TIMED_PAIRS, threads], e))
     )
+    peers = (
+        f"less than jemalloc's profiler, {measure.added(times, 'prof', 'jemalloc').show('+.2f', ' ns')};"
+        f" tcmalloc's sampler {measure.added(times, 'sampler', 'tcmalloc').show('+.2f', ' ns')}"
+    )
+    if "floor" in times:
+        peers += f"; forwarding alone {measure.added(times, 'floor', 'jemalloc').show('+.2f', ' ns')}"
     row(
         f"Time: {'malloc/free' if what == 'malloc' else 'new/delete'},"
         f" {'2 threads' if threads else '1 thread'}",
         f"{measure.added(times, 'ours', 'jemalloc').show('+.2f', ' ns')} on jemalloc,"
         f" {measure.added(times, 'ours on glibc', 'glibc').show('+.2f', ' ns')} on glibc",
-        f"less than jemalloc's profiler, {measure.added(times, 'prof', 'jemalloc').show('+.2f', ' ns')};"
-        f" tcmalloc's sampler {measure.added(times, 'sampler', 'tcmalloc').show('+.2f', ' ns')}",
+        peers,
     )
 
 

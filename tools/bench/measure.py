@@ -54,24 +54,13 @@ def workshop() -> Iterator[pathlib.Path]:
             os.chdir(SOURCE)
 
 
-def compile_program(name: str) -> pathlib.Path:
+def compile_program(name: str, *more_flags: str) -> pathlib.Path:
     """Builds a file of programs/ into the working directory."""
     source = SOURCE / "tools/bench/programs" / name
     program = pathlib.Path(source.stem).absolute()
-    subprocess.run(
-        [
-            "cc" if source.suffix == ".c" else "c++",
-            "-O2",
-            "-D_GNU_SOURCE",
-            "-fno-builtin",
-            "-pthread",
-            f"-I{SOURCE / 'shim/include'}",
-            str(source),
-            "-o",
-            str(program),
-        ],
-        check=True,
-    )
+    compiler = "cc" if source.suffix == ".c" else "c++"
+    flags = ["-O2", "-D_GNU_SOURCE", "-fno-builtin", "-pthread", f"-I{SOURCE / 'shim/include'}", *more_flags]
+    subprocess.run([compiler, *flags, str(source), "-o", str(program)], check=True)
     return program
 
 

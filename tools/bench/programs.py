@@ -1,5 +1,6 @@
 """What the default settings cost real programs, the final dump apart."""
 import math
+import statistics
 
 import measure
 import workloads
@@ -10,7 +11,7 @@ DEFAULT_HZ = 100
 
 
 def percent_more_instructions(workload: workloads.Workload) -> float:
-    """valgrind stretches CPU time, so the tick rate is set to give the run as many ticks as it really gets."""
+    """valgrind stretches CPU time, so the tick rate is set to give as many ticks as a real run gets."""
     stretch = workload.run(measure.counting, PLAIN) / workload.run(workloads.directly, PLAIN)
     plain = measure.counted()
     workload.run(measure.counting, shim(cpu_hz=math.ceil(DEFAULT_HZ / stretch)))
@@ -18,7 +19,7 @@ def percent_more_instructions(workload: workloads.Workload) -> float:
 
 
 def compare(workload: workloads.Workload) -> None:
-    more = percent_more_instructions(workload)
+    more = statistics.median(percent_more_instructions(workload) for _ in range(workload.counts))
     contenders = {
         "plain": PLAIN,
         "ours": shim(),

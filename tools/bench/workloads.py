@@ -1,5 +1,6 @@
 """Real programs at work, each for a few tenths of a second."""
 import contextlib
+import functools
 import os
 import pathlib
 import subprocess
@@ -79,8 +80,8 @@ def run_compiler(launch: Launcher, environment: Environment) -> float:
     return cpu_seconds(launch(["/usr/bin/g++", "-O2", "-c", "tally.cc"], environment))
 
 
-def run_redis(launch: Launcher, environment: Environment) -> float:
-    """The server's cost alone. One client, so that each run batches its requests alike."""
+def run_redis(launch: Launcher, environment: Environment, load_options: str = "-n 10000") -> float:
+    """The server's cost alone."""
     socket = pathlib.Path("redis.sock")
     with contextlib.suppress(FileNotFoundError):
         socket.unlink()
@@ -89,24 +90,8 @@ def run_redis(launch: Launcher, environment: Environment) -> float:
         deadline = time.monotonic() + 60
         while not socket.exists() and time.monotonic() < deadline:
             time.sleep(0.01)
-        measure.output(
-            [
-                "redis-benchmark",
-                "-s",
-                socket,
-                "-c",
-                1,
-                "-P",
-                8,
-                "-n",
-                40000,
-                "-r",
-                100000,
-                "-t",
-                "set,get,lpush,sadd,zadd",
-            ],
-            measure.PLAIN,
-        )
+        options = f"{load_options} -r 100000 -t set,get,lpush,sadd,zadd".split()
+        measure.output(["redis-benchmark", "-s", socket, *options], measure.PLAIN)
         measure.output(["redis-cli", "-s", socket, "shutdown", "nosave"], measure.PLAIN)
 
     return cpu_seconds(
@@ -118,11 +103,15 @@ class Workload(NamedTuple):
     title: str
     run: Callable[[Launcher, Environment], float]
     percent_limit: int = 1
+    counts: int = 1  # more for a program whose work differs from run to run
 
 
 WORKLOADS = [
     Workload("sqlite3", run_sqlite),
     Workload("python3 with PYTHONMALLOC=malloc", run_python, 2),
     Workload("a g++ compile", run_compiler),
-    Workload("redis-server under redis-benchmark", run_redis),
+    Workload("redis-server under redis-benchmark", run_redis, counts=3),
+    Workload(
+        "The same, pipelined", functools.partial(run_redis, load_options="-c 1 -P 8 -n 40000"), counts=3
+    ),
 ]
