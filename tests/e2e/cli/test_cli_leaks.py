@@ -1,6 +1,9 @@
 """leaks ranks by steady growth."""
 import re
 import signal
+import time
+
+import pytest
 
 from support import shim
 from support.command import HEAP, MIB, Run, profshim
@@ -83,10 +86,12 @@ def test_too_few_dumps_say_how_to_get_more(tmp_path):
     assert "PROFSHIM_HEAP_INTERVAL" in profshim("leaks", tmp_path, status=1).stderr
 
 
-def test_a_real_leak_beside_a_real_cache(tmp_path):
+@pytest.mark.parametrize("late_dump", [None, 3, 8])
+def test_a_real_leak_beside_a_real_cache(tmp_path, late_dump):
     with shim.start([shim.host("cli_leaky")], tmp_path, heap_rate="16k", profiles="heap") as process:
         for count in range(1, 11):
             assert process.stdout.readline() == "round\n"
+            time.sleep(1 if count == late_dump else 0)
             process.send_signal(signal.SIGUSR2)
             shim.wait_for(lambda: len(shim.files(tmp_path, "heap")) == count, "the dump")
             print(file=process.stdin, flush=True)

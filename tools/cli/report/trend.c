@@ -47,20 +47,25 @@ static bool levels_off(const struct curve *curve)
 
 static enum trend_shape shape_of_rises(const struct curve *curve)
 {
-    size_t rises = 0, latest = 0;
+    size_t rises = 0, latest = 0, longest_gap_dumps = 0;
     double longest_gap = 0;
     for (size_t i = 1; i <= curve->last; i++) {
         if (curve->floor[i] == curve->floor[i - 1])
             continue;
-        if (rises++)
+        if (rises++) {
             longest_gap = fmax(longest_gap, curve->seconds[i] - curve->seconds[latest]);
+            longest_gap_dumps = i - latest > longest_gap_dumps ? i - latest : longest_gap_dumps;
+        }
         latest = i;
     }
     double pause = curve->seconds[curve->last] - curve->seconds[latest];
     if (rises == 1)
         return latest == 1 ? TREND_STOPPED : TREND_ONE_STEP;
     bool were_samples_due = rate_between(curve, 0, latest) * pause > SAMPLES_DUE * curve->sample_weight;
-    if (pause > PAUSE_FACTOR * longest_gap && were_samples_due)
+    /* Also counted in dumps: one that came late makes a long gap in which the site never paused. */
+    bool is_longest_pause = pause > PAUSE_FACTOR * longest_gap ||
+                            (double)(curve->last - latest) > PAUSE_FACTOR * (double)longest_gap_dumps;
+    if (is_longest_pause && were_samples_due)
         return TREND_STOPPED;
 
     bool is_smooth = 2 * rises > latest; /* not in bursts, like an array that doubles */
